@@ -1,0 +1,49 @@
+"""Timing, and where the reference data is."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+SHARED = Path(os.environ.get("WHEATDET_SHARED", "../shared")).resolve()
+GWHD = SHARED / "gwhd"
+MODEL = os.environ.get("WHEATDET_BENCHMARK_MODEL", "bundled")
+WHEATDET = (sys.executable, "-m", "wheatdet")
+
+# A child's peak memory starts at its parent's, so a small process stands between them.
+_MEASURE = (
+    "import resource, subprocess, sys, time; began = time.perf_counter(); "
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def cost_of(*command: object, repeats: int = 1) -> Cost:
+    """The median wall time and peak memory of a whole process."""
+    runs = [
+        subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)]).split()
+        for _ in range(repeats)
+    ]
+    seconds, kilobytes = (statistics.median(map(float, x)) for x in zip(*runs, strict=True))
+    return Cost(seconds, kilobytes / 1024)
+
+
+def median_seconds(*calls: Callable[[], object], repeats: int) -> list[float]:
+    """The calls take turns, so that a drift in the machine's speed touches them alike."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(repeats + 1):
+        for call, own in zip(calls, times, strict=True):
+            began = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - began)
+    return [statistics.median(own[1:]) for own in times]

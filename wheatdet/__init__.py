@@ -1,0 +1,20 @@
+"""Detect and count wheat heads: `wheatdet.load().count("plot.jpg").count`."""
+
+from typing import TYPE_CHECKING, Any
+
+from wheatdet.errors import UserError
+
+if TYPE_CHECKING:
+    from wheatdet.api import load
+
+__version__ = "0.1.0"
+__all__ = ["UserError", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import `load` on first use, so `wheatdet.ops` needs torch alone and `--help` is quick."""
+    if name != "load":
+        raise AttributeError(f"module 'wheatdet' has no attribute {name!r}")
+    from wheatdet.api import load
+
+    return load
