@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO ?= runs/demo
+
+.PHONY: install demo test lint gpu-check
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/wheatdet train experiment=demo run_dir=$(DEMO) overwrite=true
+	$(BIN)/wheatdet evaluate --model $(DEMO) --data data/demo --out $(DEMO)/test --overwrite
+	$(BIN)/wheatdet count data/demo/images --model $(DEMO) --gsd-mm 0.3 --overlays --out $(DEMO)/counts --overwrite
+	@echo
+	@echo "The demo field is synthetic. Open $(DEMO)/test/report.html and $(DEMO)/counts/report.html"
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs only torch, torchvision and pytest in $(PYTHON), and nvcc.
+gpu-check:
+	WHEATDET_REQUIRE_KERNELS=1 $(PYTHON) -m pytest tests/ops tests/layers --no-skips
+	$(PYTHON) -m benchmarks.roi_pool --device cuda

@@ -1,0 +1,74 @@
+"""The model card's figures: each split and domain, the fast path, --tta, and false heads."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.common import GWHD, MODEL, SHARED
+from wheatdet.counting.counter import Counter
+from wheatdet.counting.sources import Photo
+from wheatdet.data.boxes import as_boxes, overlaps
+from wheatdet.data.images import read_image
+from wheatdet.data.labels import LabelledImage
+from wheatdet.jobs.evaluate import as_results, count_all, load_labels
+from wheatdet.metrics.summary import measure_by_domain
+from wheatdet.models.model_file import read_model
+
+CROP = 256
+
+
+def head_free_crops(images: list[LabelledImage]) -> list[Image.Image]:
+    """Squares that touch no labelled head and no other square."""
+    crops = []
+    for image in images:
+        taken = image.boxes
+        for x, y in np.ndindex(13, 13):
+            square = as_boxes([64 * x, 64 * y, 64 * x + CROP, 64 * y + CROP])
+            if not overlaps(square, taken).any():
+                taken = np.r_[taken, square]
+                crops.append(read_image(image.file).crop(square[0].tolist()))
+    return crops
+
+
+def main() -> None:
+    model = read_model(MODEL)
+    counters = {
+        "default": Counter(model),
+        "literature's protocol": Counter(model, "wda", "native"),
+        "float32 in torch": Counter(replace(model, graph=None)),
+        "--tta": Counter(model, tta=True),
+    }
+    splits = {split: load_labels(GWHD, split).images for split in ("val", "test")}
+    for name, counter in counters.items():
+        for split, images in splits.items():
+            began = time.perf_counter()
+            found = [count.candidates for count in count_all(counter, images)]
+            rate = len(images) / (time.perf_counter() - began)
+            overall = measure_by_domain(as_results(images, found), counter.threshold)
+            domains = overall["per_domain"] if name == "default" else {}
+            for part, x in ({f"{name}, {split} ({rate:.1f} images/s)": overall} | domains).items():
+                print(
+                    f"{part}: {x['images']} images, "
+                    f"WDA {x['wda']:.3f} {np.round(x['wda_interval'], 3)}, "
+                    f"AP50 {x['ap50']:.3f}, rRMSE {x['count_rrmse']:.1%}, "
+                    f"bias {x['count_bias'] * x['images'] / x['heads']:+.2%}",
+                    flush=True,
+                )
+
+    for name, photos in (
+        ("soil and leaves from val", [Photo(crop) for crop in head_free_crops(splits["val"])]),
+        ("landscapes", [Photo(x) for x in sorted((SHARED / "formats/exif/landscape").iterdir())]),
+    ):
+        counts = [counters["default"].count(photo) for photo in photos]
+        megapixels = sum(photo.size[0] * photo.size[1] for photo in photos) / 1e6
+        heads, passed = sum(x.count for x in counts), sum(x.count for x in counts if not x.note)
+        print(
+            f"{name}: {heads} false heads in {megapixels:.1f} megapixels "
+            f"({10 * heads / megapixels:.1f} in ten), {passed} of them with status ok"
+        )
+
+
+if __name__ == "__main__":
+    main()

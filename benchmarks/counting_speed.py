@@ -1,0 +1,44 @@
+"""`wheatdet count` with default settings against other detectors, and its start-up and memory."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import GWHD, MODEL, WHEATDET, cost_of
+
+
+def peer_seconds(python: str, name: str, images: int) -> float:
+    script = Path(__file__).with_name("peers.py")
+    return float(
+        subprocess.check_output([python, script, name, GWHD / "images", str(images)]).split()[-1]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--yolo-python", required=True, help="of an environment with ultralytics")
+    yolo_python = parser.parse_args().yolo_python
+    files = sorted((GWHD / "images").iterdir())
+    with tempfile.TemporaryDirectory() as out:
+        count = (*WHEATDET, "count", "--model", MODEL, "--out", out, "--overwrite")
+        torch = cost_of(sys.executable, "-c", "import torch", repeats=3)
+        one, usage = cost_of(*count, files[0], repeats=3), cost_of(*WHEATDET, "--help", repeats=3)
+        every = cost_of(*count, GWHD / "images")
+    print(f"import torch: {torch.seconds:.2f} s, {torch.megabytes:.0f} MB")
+    for name, cost in (("one image from a cold start", one), ("--help", usage)):
+        print(f"{name}: {cost.seconds:.2f} s, {cost.seconds / torch.seconds:.2f} times that import")
+    ours = every.seconds / len(files)
+    print(f"wheatdet, {len(files)} images: {1 / ours:.1f} a second, {every.megabytes:.0f} MB")
+    for python, name, images in (
+        (yolo_python, "yolo", 150),
+        (sys.executable, "ssdlite320_mobilenet_v3_large", 40),
+        (sys.executable, "fasterrcnn_mobilenet_v3_large_fpn", 8),
+    ):
+        seconds = peer_seconds(python, name, images)
+        print(f"{name}: {1 / seconds:.1f} a second; wheatdet is {seconds / ours:.2f} times as fast")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Where a training step's time goes, and the framework's epoch against a bare PyTorch loop."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+
+from benchmarks.common import GWHD
+from wheatdet.models.model_file import read_checkpoint
+from wheatdet.models.structures import Objective
+from wheatdet.training.components import build_component
+from wheatdet.training.config import compose_config
+from wheatdet.training.datamodule import Crops
+from wheatdet.training.run import train
+from wheatdet.training.start import start_new
+
+# One crop of each image: the first, uncached decoding of every image falls inside the epoch.
+OVERRIDES = [f"data.root={GWHD}", "epochs=1", "data.crops_per_image=1", "trainer.accelerator=cpu"]
+
+
+def bare_epoch(steps: int) -> Counter[str]:
+    """Seconds by phase, for the same model and batches."""
+    config = compose_config(OVERRIDES)
+    detector, _, data = start_new(config)
+    crops = Crops(data, build_component(config["augment"], []), 8, config["seed"], 2**31)
+    objective = Objective(*(build_component(part, []) for part in config["objective"].values()))
+    optimizer = torch.optim.AdamW(detector.parameters(), 1e-3, fused=True)
+    spent: Counter[str] = Counter()
+
+    @contextmanager
+    def phase(name: str) -> Iterator[None]:
+        began = time.perf_counter_ns()
+        yield
+        spent[name] += time.perf_counter_ns() - began
+
+    for number in range(steps):
+        with phase("data"):
+            batch = crops[number]
+        assert not isinstance(batch, Exception)
+        with phase("forward"), torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+            output = detector.dense(batch.images)
+        with phase("matching and loss"):
+            loss = torch.stack(list(objective(output, batch.truth).values())).sum()
+        with phase("backward"):
+            loss.backward()
+        with phase("optimiser"):
+            optimizer.step()
+            optimizer.zero_grad()
+    return spent
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as run:
+        train([*OVERRIDES, f"run_dir={run}"])
+        progress = read_checkpoint(Path(run, "last.ckpt"))["wheatdet"]["progress"]
+    spent = bare_epoch(progress["batches"])
+    bare, framework = spent.total() / 1e9, progress["seconds"] - progress["validation_seconds"]
+    print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
+    print(
+        f"{progress['batches']} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
+        f"({framework / bare - 1:+.1%}) with its set-up, logs, clipping and weight average; "
+        f"validation {progress['validation_seconds']:.1f} s more"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,7 @@
+_target_: wheatdet.data.augment.FieldAugment
+size: 256 # of the square crop, in network pixels
+zoom: [0.65, 1.5]
+wide_zoom_share: 0.1
+colour: 1.0 # strength of exposure, gamma, hue and saturation changes
+degrade_share: 0.2 # blur, low resolution, compression or sharpening
+clutter_share: 0.02 # drawn pictures without wheat

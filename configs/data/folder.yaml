@@ -1,0 +1,13 @@
+root: null # a data set's folder or label file
+format: null # only needed where a folder holds several
+head_class: null # only needed where the labels have several classes
+demo: false # draw the synthetic field in root
+val_share: 0.15 # for data without a validation split
+hold_out: [] # domains to validate on and never train on
+scale: 0.5 # images are resized by this for the network
+rescale: true # bring heads far from the priors' size to it
+gsd_mm: 0.3 # nominal mm per pixel of images that need no rescaling
+crops_per_image: 4 # in each epoch
+batch_size: auto
+workers: auto
+cache_gb: 1.5 # of decoded images, over all workers

@@ -1,0 +1,5 @@
+defaults: [ssd]
+
+second_stage:
+  pool_size: 4
+  channels: 192

@@ -1,0 +1,5 @@
+# Every GPU of this machine.
+defaults: [auto]
+
+accelerator: gpu
+devices: -1

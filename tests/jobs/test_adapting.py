@@ -1,0 +1,122 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import wheatdet
+from tests.helpers import field, rows, write_field
+from wheatdet.data.formats import read_dataset
+from wheatdet.models.model_file import read_model
+
+
+def test_select_skips_copies_and_writes_pre_labels(cli, demo_model, tmp_path):
+    for seed in range(4):
+        write_field(tmp_path / f"in/{seed}/photo.jpg", seed=seed)
+    Image.open(tmp_path / "in/0/photo.jpg").resize((480, 480)).save(tmp_path / "in/copy.webp")
+    (tmp_path / "in/broken.jpg").touch()
+    out = tmp_path / "picked"
+    assert "Only 4" in cli(
+        "select", tmp_path / "in", "--n", 5, "--model", demo_model, "--out", out, status=1
+    )
+    table = rows(out / "selection.csv")
+    assert [x["rank"] for x in table] == list("1234") and all(x["reason"] for x in table)
+    assert sum(x["image"].endswith(("0/photo.jpg", "copy.webp")) for x in table) == 1
+
+    labelled = read_dataset(out)
+    assert labelled.format == "cvat" and "model-labelled" in (out / "cvat.xml").read_text()
+    model = wheatdet.load(demo_model)
+    assert all(len(x.boxes) == model.count(x.file).count > 0 for x in labelled.images)
+    # Accepting every prediction in Label Studio gives the same boxes.
+    tasks = json.loads((out / "label_studio.json").read_text())
+    (out / "done.json").write_text(
+        json.dumps([x | {"annotations": x["predictions"]} for x in tasks])
+    )
+    for ours, theirs in zip(labelled.images, read_dataset(out / "done.json").images, strict=True):
+        assert ours.path == theirs.path
+        np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.02)
+
+
+def test_select_covers_a_rare_kind_of_image_and_crops(cli, demo_model, tmp_path):
+    for seed in range(7):
+        write_field(tmp_path / f"in/{seed}.jpg", (700, 500), seed=seed)
+    field((700, 500), 0)[0].convert("L").save(tmp_path / "in/rare.png")
+    cli(
+        "select",
+        tmp_path / "in",
+        "--n",
+        2,
+        "--crop",
+        400,
+        "--model",
+        demo_model,
+        "--out",
+        tmp_path / "out",
+    )
+    assert rows(tmp_path / "out/selection.csv")[1]["image"].endswith("rare.png")
+    assert [Image.open(x).size for x in (tmp_path / "out/images").iterdir()] == [(400, 400)] * 2
+
+
+@pytest.fixture
+def known(demo, tmp_path):
+    images = [x for x in read_dataset(demo).images if x.split == "test"]
+    (tmp_path / "photos").mkdir()
+    for image in images:
+        shutil.copy(image.file, tmp_path / "photos")
+    (tmp_path / "known.csv").write_text(
+        "image,heads\n" + "".join(f"{x.name},{len(x.boxes)}\n" for x in images)
+    )
+    (tmp_path / "p.csv").write_text("image,plot\n" + "".join(f"{x.name},1\n" for x in images))
+    return sum(len(x.boxes) for x in images)
+
+
+def test_calibrating_removes_the_bias_and_adds_intervals(cli, demo_model, tmp_path, known):
+    model = read_model(demo_model)
+    scores = np.concatenate(
+        [x.scores for x in wheatdet.load(demo_model).count(tmp_path / "photos").values()]
+    )
+    strict = model.info.thresholds | {"count": float(np.quantile(scores, 0.25))}
+    replace(model, info=replace(model.info, thresholds=strict)).save(tmp_path / "model.safetensors")
+    fitted = tmp_path / "fitted.safetensors"
+    assert "leave-one-out" in cli(
+        "calibrate", tmp_path / "known.csv", "--model", tmp_path, "--out", fitted
+    )
+    cli(
+        "count",
+        tmp_path / "photos",
+        "--model",
+        fitted,
+        "--plots",
+        tmp_path / "p.csv",
+        "--out",
+        tmp_path / "out",
+    )
+    (plot,) = rows(tmp_path / "out/plots.csv")
+    assert int(plot["heads"]) == pytest.approx(known, abs=1)
+    for row in (plot, *rows(tmp_path / "out/counts.csv")):
+        assert 0 <= int(row["heads_low"]) <= int(row["heads"]) <= int(row["heads_high"])
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("synthetic_test_00,4", "at least 3"),
+        ("nowhere.jpg,4", "found no image"),
+        ("synthetic_test_00,4.5", "whole number"),
+        ("synthetic_test_00,4\nsynthetic_test_00.jpg,5", "twice"),
+        ("synthetic_test_00,400\nsynthetic_test_01,400\nsynthetic_test_02,400", "no threshold"),
+    ],
+)
+def test_unusable_counts(cli, demo_model, tmp_path, known, table, message):
+    (tmp_path / "known.csv").write_text(f"image,heads\n{table}\n")
+    call = (
+        "calibrate",
+        tmp_path / "known.csv",
+        "--model",
+        demo_model,
+        "--out",
+        tmp_path / "x.safetensors",
+    )
+    assert message in cli(*call, status=2)

@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+import wheatdet
+from tests.helpers import FIXTURES, field
+from wheatdet.models.build import load_detector
+from wheatdet.models.model_file import BUNDLED, read_model
+
+
+class Trap:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def __reduce__(self):
+        return Path.touch, (self.marker,)
+
+
+def rewritten(source, target, **changes):
+    model = read_model(source)
+    metadata = {"wheatdet": json.dumps(json.loads(model.info.to_json()) | changes)}
+    safetensors.numpy.save_file(model.weights, target, metadata)
+    return target
+
+
+def test_format_1_model_still_counts():
+    image, boxes = field()
+    assert wheatdet.load(FIXTURES / "format1.safetensors").count(image).count == len(boxes)
+
+
+def test_format_1_checkpoint_still_opens():
+    model = read_model(FIXTURES / "format1.ckpt")
+    assert load_detector(model).architecture.channels == 16
+    assert set(model.info.thresholds) == {"count", "wda"}
+
+
+def test_saving_changes_nothing(demo_model, tmp_path):
+    model = read_model(demo_model)
+    model.save(tmp_path / "model.safetensors")
+    again = read_model(tmp_path)
+    assert (again.info, again.graph) == (model.info, model.graph)
+    assert all(np.array_equal(again.weights[name], x) for name, x in model.weights.items())
+
+
+@pytest.mark.parametrize("name", ["format1.safetensors", "format1.ckpt"])
+@pytest.mark.parametrize("share", [0, 0.001, 0.9])
+def test_truncated_files_are_named(name, share, tmp_path):
+    data = (FIXTURES / name).read_bytes()
+    (tmp_path / name).write_bytes(data[: int(share * len(data))])
+    with pytest.raises(wheatdet.UserError, match="truncated"):
+        read_model(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 2}, "Upgrade wheatdet"),
+        ({"_target_": "os.getcwd"}, "not a wheatdet model"),
+        ({"scale": 0}, "not positive"),
+    ],
+)
+def test_foreign_metadata(demo_model, tmp_path, changes, message):
+    with pytest.raises(wheatdet.UserError, match=message):
+        read_model(rewritten(demo_model, tmp_path / "x.safetensors", **changes))
+
+
+def test_a_checkpoint_runs_no_code(tmp_path):
+    torch.save({"wheatdet": Trap(tmp_path / "ran")}, tmp_path / "x.ckpt")
+    with pytest.raises(wheatdet.UserError, match="plain data"):
+        read_model(tmp_path / "x.ckpt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_bundled_model_is_small_and_ready_for_onnx_runtime():
+    assert BUNDLED.stat().st_size <= 16e6 and read_model().graph

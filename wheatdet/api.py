@@ -1,0 +1,90 @@
+"""The Python interface."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.ground import Ground
+from wheatdet.counting.inputs import find_images, open_source
+from wheatdet.counting.sources import Photo, Source
+from wheatdet.errors import UserError
+from wheatdet.jobs.count import run_count
+from wheatdet.jobs.count_plan import CountJob
+from wheatdet.jobs.parallel import mapped
+from wheatdet.models.model_file import read_model
+from wheatdet.reports.summary import Summary
+
+PathLike = str | Path
+
+
+class Model:
+    """A loaded model, ready to count. Make one with `wheatdet.load`."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self.info = counter.info
+
+    def count(
+        self,
+        image: PathLike | Sequence[PathLike] | Image.Image | np.ndarray,
+        *,
+        gsd_mm: float | None = None,
+        area_m2: float | None = None,
+        height_m: float | None = None,
+        out: PathLike | None = None,
+        plots: PathLike | None = None,
+        overlays: bool = False,
+        overwrite: bool = False,
+    ) -> Count | dict[Path, Count] | Summary | None:
+        """Count the heads in a file, PIL image or RGB array: `.count`, `.boxes`, `.scores`.
+
+        A folder or a list of paths gives a dict from each file to its count, and raises on a file
+        that cannot be read. With `out`, this is `wheatdet count`: it writes the tables and the
+        report there, lists unreadable files as failed, and returns the rows.
+        """
+        ground = Ground(gsd_mm, area_m2, height_m)
+        if out is None and (plots or overlays):
+            raise UserError("plots and overlays are written as files, so they need out.")
+        if isinstance(image, Image.Image | np.ndarray):
+            if out is not None:
+                raise UserError("out needs files or folders to count, not an image in memory.")
+            return self._counter.count(Photo(image), ground)
+
+        paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
+        if out is not None:
+            job = CountJob(
+                paths, Path(out), ground, Path(plots) if plots else None, overlays=overlays
+            )
+            return run_count(self._counter, job, resume=False, overwrite=overwrite)
+        files = find_images(paths)
+        if isinstance(image, PathLike) and files == paths:
+            return self._count_source(open_source(files[0]), ground)
+        workers = self._counter.scanner.engine.workers
+        counts = mapped(
+            lambda x: self._count_source(open_source(x), ground), files, workers, "Counting"
+        )
+        return dict(zip(files, counts, strict=True))
+
+    def _count_source(self, source: Source, ground: Ground) -> Count:
+        count = self._counter.count(source, Ground(source.gsd_mm) if source.gsd_mm else ground)
+        return replace(count, candidates=count.candidates.moved(factor=source.to_stored))
+
+
+def load(
+    model: PathLike | None = None,
+    *,
+    threshold: str | float = "count",
+    scale: str | float = "auto",
+    tile: int | None = None,
+    tta: bool = False,
+    device: str = "auto",
+) -> Model:
+    """Load a run folder, .ckpt or .safetensors; by default the bundled model.
+
+    The options are those of `wheatdet count`.
+    """
+    return Model(Counter(read_model(model), threshold, scale, tile, tta, device))

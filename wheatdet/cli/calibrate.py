@@ -1,0 +1,44 @@
+"""wheatdet calibrate"""
+
+from pathlib import Path
+
+from wheatdet.cli import options
+from wheatdet.files import refuse_to_overwrite
+
+
+def calibrate(
+    counts: Path,
+    /,
+    *,
+    out: Path,
+    model: options.Model = None,
+    gsd_mm: float | None = None,
+    area_m2: float | None = None,
+    height_m: float | None = None,
+    scale: options.Scale = "auto",
+    tta: options.Tta = False,
+    device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fit the threshold to a few images whose heads you have counted.
+
+    Counting with the new model file adds a 90% interval, heads_low and heads_high.
+    Give the same scale options as you will give to count.
+
+    Args:
+        counts: A table of image,heads. Images are looked for beside it, and below its folder.
+        out: The .safetensors file to write.
+        gsd_mm: Millimetres per pixel, at canopy height.
+        area_m2: The ground area that each photo shows.
+        height_m: The camera's height above the canopy.
+    """
+    refuse_to_overwrite([out], overwrite)
+    from wheatdet.counting.counter import Counter
+    from wheatdet.counting.ground import Ground
+    from wheatdet.jobs.calibrate import calibrate_model
+    from wheatdet.models.model_file import read_model
+
+    counter = Counter(read_model(model), scale=scale, tta=tta, device=device)
+    calibrated, report = calibrate_model(counter, counts, Ground(gsd_mm, area_m2, height_m))
+    calibrated.save(out)
+    print(*report, f"Wrote {out}. Count with: --model {out}", sep="\n")

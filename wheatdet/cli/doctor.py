@@ -1,0 +1,43 @@
+"""wheatdet doctor"""
+
+import platform
+from importlib import metadata
+
+from wheatdet import __version__
+
+_LIBRARIES = "torch torchvision timm lightning hydra-core albumentations onnxruntime pillow numpy"
+_OPTIONAL = "rasterio geopandas onnx onnxscript"
+
+
+def doctor() -> int:
+    """Show versions, devices and kernels. Builds the kernels and checks them."""
+    import torch
+
+    from wheatdet.counting.engines import make_engine, usable_cores
+    from wheatdet.models.model_file import read_model
+    from wheatdet.ops import kernels
+
+    print(f"wheatdet {__version__}, Python {platform.python_version()}, {platform.platform()}")
+    for name in f"{_LIBRARIES} {_OPTIONAL}".split():
+        found = next(iter(metadata.distributions(name=name)), None)
+        print(f"  {name:16}{found.version if found else 'not installed'}")
+    print(f"The bundled model counts with: {make_engine(read_model()).name}")
+
+    devices = {"cpu": f"{usable_cores()} cores, {torch.backends.cpu.get_cpu_capability()}"}
+    for index in range(torch.cuda.device_count()):
+        devices[f"cuda:{index}"] = torch.cuda.get_device_name(index)
+    if torch.backends.mps.is_available():
+        devices["mps"] = "Apple GPU"
+    healthy = True
+    for name, description in devices.items():
+        print(f"Device {name}: {description}")
+        try:
+            chosen = kernels.kernels_for(torch.device(name))
+            agrees = kernels.agrees_with_reference(chosen, torch.device(name))
+            verdict = "matches the reference" if agrees else "DIFFERS from the reference"
+            print(f"  roi_pool: {chosen.description}; {verdict}")
+        except RuntimeError as error:
+            agrees = False
+            print(f"  roi_pool: {error}")
+        healthy &= agrees
+    return int(not healthy)

@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+Model = Annotated[
+    Path | None,
+    Parameter(help="A run folder, .ckpt or .safetensors file. Default: the bundled model."),
+]
+Threshold = Annotated[
+    str | None,
+    Parameter(help="count (unbiased totals, the default), wda (the best WDA), or a score."),
+]
+Scale = Annotated[
+    str,
+    Parameter(help="auto (fit each image), native (as in training), or a factor to resize by."),
+]
+Tta = Annotated[
+    bool, Parameter(help="Fuse six flipped and rescaled views: slower, a little more accurate.")
+]
+Device = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps.")]
+Overwrite = Annotated[bool, Parameter(help="Replace earlier results.")]
+HeadClass = Annotated[
+    str | None, Parameter(help="The class that means a head, if the labels have several.")
+]
+Format = Annotated[
+    str | None,
+    Parameter(
+        help="The labels' format, if a folder holds several: gwhd, kaggle, coco, yolo, voc, "
+        "cvat, label_studio, labelme or table."
+    ),
+]

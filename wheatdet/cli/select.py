@@ -1,0 +1,37 @@
+"""wheatdet select"""
+
+import sys
+from pathlib import Path
+
+from wheatdet.cli import options
+
+
+def select(
+    paths: list[Path],
+    /,
+    *,
+    n: int,
+    out: Path,
+    model: options.Model = None,
+    crop: int | None = None,
+    device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
+) -> int:
+    """Pick the images most worth labelling, with pre-labels for CVAT and Label Studio.
+
+    Args:
+        paths: Image files, or folders of them.
+        n: How many to pick.
+        out: The folder for selection.csv, the images and their pre-labels.
+        crop: Write only a square of this many pixels from each larger photo.
+    """
+    from wheatdet.jobs.select import run_select
+    from wheatdet.models.model_file import read_model
+
+    picked, failures = run_select(read_model(model), paths, n, out, crop, device, overwrite)
+    for failure in failures:
+        print(f"Failed: {failure}", file=sys.stderr)
+    if picked < n:
+        print(f"Only {picked} of the images are readable and not near-duplicates.")
+    print(f"Wrote {picked} images with model-labelled boxes to {out}; see {out / 'README.txt'}")
+    return int(bool(failures))

@@ -1,0 +1,34 @@
+"""What a set of detections says about how well the model reads a picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wheatdet.data.boxes import Detections, areas
+from wheatdet.models.model_file import ModelInfo
+
+_FAINT = 0.5  # of the threshold: weaker detections than this are noise
+
+
+@dataclass(frozen=True)
+class Evidence:
+    heads: int
+    size: float  # the typical box over the training heads'; 1 without heads
+    confidence: float  # the typical score over the threshold; near 1, half of them are guesses
+
+
+def lowest_score_used(info: ModelInfo) -> float:
+    return _FAINT * info.trained_threshold
+
+
+def weigh(found: Detections, scale: float, info: ModelInfo) -> Evidence:
+    """Calibrating on counts changes none of this, so it cannot change the scale that is found."""
+    threshold = info.trained_threshold
+    scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)
+    confidence = float(np.sum(scores**2) / np.sum(scores) / threshold) if len(scores) else 0.0
+    if not len(heads):
+        return Evidence(0, 1.0, confidence)
+    side = np.quantile(
+        np.sqrt(areas(heads.boxes)), 0.5, weights=heads.scores, method="inverted_cdf"
+    )
+    return Evidence(len(heads), float(side) * scale / info.head_px, confidence)

@@ -1,0 +1,1 @@
+"""Orthomosaics and plot polygons. These modules need the extra `geo`."""

@@ -1,0 +1,167 @@
+"""A TIFF read window by window, with its ground resolution if it is georeferenced."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyproj
+import rasterio
+from PIL import Image
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.transform import Affine
+from rasterio.windows import Window as RasterWindow
+
+from wheatdet.counting.sources import Pixels
+from wheatdet.data import images
+from wheatdet.data.images import ImageError
+from wheatdet.data.resampling import Window, resize_window, scaled_size
+
+MAX_PIXELS = 10**12
+_CACHE_BYTES = 512 * 2**20  # GDAL would otherwise keep 5% of the machine's memory
+_READ_WHOLE_PIXELS = 20_000_000
+_RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+_SAMPLES, _SAMPLE_SIDE = 6, 128  # a grid of small windows shows the range of values
+
+
+class Raster:
+    """`size` is in square pixels: those of a map in degrees are not square on the ground."""
+
+    def __init__(self, path: Path) -> None:
+        self.path: Path | None = path
+        self._lock = threading.Lock()
+        with (
+            self._reading(),
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        ):
+            self._file = file = rasterio.open(path.resolve(), driver="GTiff")
+        if file.width * file.height > MAX_PIXELS:
+            raise ImageError(f"{path}: over the limit of {MAX_PIXELS // 10**9} gigapixels.")
+        self.size = self.stored_size = (file.width, file.height)
+        self.crs = pyproj.CRS(file.crs) if file.crs and not file.transform.is_identity else None
+        self.gsd_mm: float | None = None
+        if self.crs:
+            across, down, area = _pixel_on_ground(file, self.crs)
+            if not 0 < area < math.inf:
+                raise ImageError(f"{path}: its coordinates do not fit its coordinate system.")
+            if abs(across / down - 1) > 0.01:
+                stretch = math.sqrt(across / down)
+                self.size = (
+                    max(round(file.width * stretch), 1),
+                    max(round(file.height / stretch), 1),
+                )
+            self.gsd_mm = 1000 * math.sqrt(
+                area * math.prod(self.stored_size) / math.prod(self.size)
+            )
+        self.to_stored = np.divide(self.stored_size, self.size)
+        self.to_map: Affine = file.transform * Affine.scale(*self.to_stored)
+
+    def read(self, scale: float, window: Window) -> Pixels:
+        scaled = scaled_size(self.size, scale)
+        return images.split_alpha(
+            resize_window(self._read_reduced, self.stored_size, scaled, window)
+        )
+
+    def valid_share(self, scale: float) -> float:
+        shrink = max(max(self.stored_size) // 2048, 1)
+        shape = [max(length // shrink, 1) for length in self.stored_size[::-1]]
+        with self._lock, self._reading():
+            return float(np.mean(self._file.dataset_mask(out_shape=shape) > 0))
+
+    def _read_reduced(self, region: Window, factor: int) -> Image.Image:
+        x1, y1, x2, y2 = region
+        window = RasterWindow(x1, y1, x2 - x1, y2 - y1)
+        if window.width * window.height <= _READ_WHOLE_PIXELS:
+            return self._read_image(window, (window.height, window.width)).reduce(factor)
+        # GDAL averages slowly, but without holding the region.
+        return self._read_image(window, (-(-window.height // factor), -(-window.width // factor)))
+
+    def _read_image(self, window: RasterWindow, shape: tuple[int, ...]) -> Image.Image:
+        options = {"window": window, "out_shape": shape, "resampling": Resampling.average}
+        with self._lock, self._reading():
+            colours, alpha, white = self._bands
+            planes = self._file.read(colours, **options)
+            valid = None
+            if alpha:
+                valid = self._file.read(alpha, **options) > 0
+            if (
+                MaskFlags.all_valid not in (flags := self._file.mask_flag_enums[0])
+                and MaskFlags.alpha not in flags
+            ):
+                unmasked = self._file.read_masks(colours, **options).any(axis=0)
+                valid = unmasked if valid is None else valid & unmasked
+        if planes.dtype.kind == "f":
+            finite = np.isfinite(planes).all(axis=0)
+            valid = finite if valid is None else valid & finite
+        bands = [Image.fromarray(plane) for plane in images.to_8_bit(planes, white)]
+        if valid is None or valid.all():
+            return Image.merge("RGB", bands)
+        return Image.merge("RGBA", [*bands, Image.fromarray(valid * np.uint8(255))])
+
+    @cached_property
+    def _bands(self) -> tuple[list[int], int | None, float]:
+        """The red, green and blue bands, the alpha band, and the value of white."""
+        kinds = list(self._file.colorinterp)
+        alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds else None
+        others = [band for band in self._file.indexes if band != alpha]
+        if set(_RGB) <= set(kinds):
+            colours = [kinds.index(colour) + 1 for colour in _RGB]
+        elif len(others) in (1, 3, 4) and ColorInterp.palette not in kinds:
+            colours = (others * 3)[:3]
+        else:
+            raise ImageError(
+                f"{self.path}: cannot tell which of its bands are red, green and blue."
+            )
+        untagged = alpha is None and len(kinds) == 4 and 4 not in colours
+        if self._file.dtypes[0] == "uint8" and not untagged:
+            return colours, alpha, 255
+        sample = self._sample()
+        if untagged and len(np.unique(sample[3].compressed())) <= 2 and sample[3].max() >= 255:
+            alpha = 4  # a mask that lost its tag, not a near-infrared band
+        return colours, alpha, images.white_level(sample[np.subtract(colours, 1)].compressed())
+
+    def _sample(self) -> np.ma.MaskedArray:
+        xs, ys = (
+            np.linspace(0, max(n - _SAMPLE_SIDE, 0), _SAMPLES, dtype=int) for n in self.stored_size
+        )
+        windows = [RasterWindow(x, y, _SAMPLE_SIDE, _SAMPLE_SIDE) for y in ys for x in xs]
+        parts = [self._file.read(window=window, masked=True) for window in windows]
+        return np.ma.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            # By default GDAL fills a truncated JPEG block with grey.
+            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
+                yield
+        except RasterioError as error:
+            raise ImageError(
+                f"{self.path}: cannot be read ({error.__cause__ or error})."
+            ) from error
+
+
+def _pixel_on_ground(file: Any, crs: pyproj.CRS) -> tuple[float, float, float]:
+    """Width and height in metres, and area, of the middle pixel, measured on the ellipsoid."""
+    span = 1000
+    offsets = [(0, 0), (span, 0), (span, span), (0, span)]
+    middle = np.array([file.width - span, file.height - span]) / 2
+    x, y = np.transpose([file.transform * tuple(middle + offset) for offset in offsets])
+    if crs.geodetic_crs is None:  # a local grid
+        metres = crs.axis_info[0].unit_conversion_factor
+        return (
+            file.res[0] * metres,
+            file.res[1] * metres,
+            abs(file.transform.determinant) * metres**2,
+        )
+    to_degrees = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    longitudes, latitudes = to_degrees.transform(x, y)
+    earth = pyproj.Geod(ellps="WGS84")
+    across, down, _ = earth.line_lengths(longitudes, latitudes)
+    area = abs(earth.polygon_area_perimeter(longitudes, latitudes)[0])
+    return across / span, down / span, area / span**2

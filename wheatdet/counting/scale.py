@@ -1,0 +1,88 @@
+"""Finding, from a picture alone, the factor that brings its heads to the model's size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from wheatdet.counting.evidence import Evidence, weigh
+from wheatdet.counting.scanner import Scanner
+from wheatdet.counting.sources import Source
+from wheatdet.counting.tiling import GRID
+from wheatdet.data.boxes import Detections
+from wheatdet.data.resampling import scaled_size
+
+# Chosen on the validation split. Sizes are relative to the training heads.
+_RIGHT_SIZE = (0.75, 1.45)
+_PLAUSIBLE_SIZE = (0.55, 1.9)
+_SURE = 1.7  # a confidence that needs no second look
+_CREDIBLE = 1.4  # a search looks often, so chance alone would pass a lower bar
+_ENOUGH_HEADS = 3
+_SEARCHED = (1 / 3, 1 / 8, 2.5)  # times the native scale; box sizes lead on from each
+_PROBE_SIDE = 640  # network pixels
+_SMALLEST_VIEW = 96
+
+
+@dataclass(frozen=True)
+class Fit:
+    scale: float
+    evidence: Evidence
+    detections: Detections | None  # if the probe happened to be the whole count
+
+    @property
+    def sized(self) -> bool:
+        return _RIGHT_SIZE[0] <= self.evidence.size <= _RIGHT_SIZE[1]
+
+    @property
+    def fits(self) -> bool:
+        return _PLAUSIBLE_SIZE[0] <= self.evidence.size <= _PLAUSIBLE_SIZE[1]
+
+    @property
+    def convincing(self) -> bool:
+        seen = self.evidence
+        return self.sized and seen.heads >= _ENOUGH_HEADS and seen.confidence >= _SURE
+
+    @property
+    def merit(self) -> float:
+        seen = self.evidence
+        misfit = math.exp(-0.5 * math.log(seen.size) ** 2)
+        return seen.confidence * misfit * seen.heads / (seen.heads + 1)
+
+
+def find_scale(scanner: Scanner, source: Source) -> Fit:
+    """One pass at the native scale; more only while box sizes or scores look wrong."""
+    native = _probe(scanner, source, scanner.info.scale)
+    tried = [native]
+
+    def best() -> Fit:
+        return max(tried, key=lambda fit: fit.merit)
+
+    def attempt(scale: float) -> None:
+        is_new = all(abs(math.log(scale / fit.scale)) > 0.1 for fit in tried)
+        if is_new and scale * min(source.size) >= _SMALLEST_VIEW:
+            tried.append(_probe(scanner, source, scale))
+
+    if native.convincing:
+        return native
+    for factor in (1, *_SEARCHED):
+        attempt(native.scale * factor)
+        for _ in range(2):  # boxes understate a large error of scale
+            if not (fit := best()).sized:
+                attempt(fit.scale / fit.evidence.size)
+        if best().convincing:
+            break
+    return best() if best().evidence.confidence >= _CREDIBLE else native
+
+
+def _probe(scanner: Scanner, source: Source, scale: float) -> Fit:
+    scale = scale if scale == scanner.info.scale else float(f"{scale:.3g}")  # as it is recorded
+    size = np.array(scaled_size(source.size, scale))
+    whole = size.prod() <= 1.5 * _PROBE_SIDE**2
+    if whole and not scanner.tta:
+        found = scanner.scan(source, scale)
+        return Fit(scale, weigh(found, scale, scanner.info), found)
+    extent = size if whole else np.minimum(size, _PROBE_SIDE)
+    corner = (size - extent) // 2 // GRID * GRID
+    x1, y1, x2, y2 = np.r_[corner, corner + extent].tolist()
+    found = scanner.detect(source.read(scale, (x1, y1, x2, y2)))
+    return Fit(scale, weigh(found, 1, scanner.info), None)

@@ -1,0 +1,45 @@
+"""Why a count may be doubtful."""
+
+import numpy as np
+
+from wheatdet.counting.evidence import weigh
+from wheatdet.counting.ground import FLAGGED_GSD_MM
+from wheatdet.data.boxes import Detections
+from wheatdet.models.model_file import ModelInfo
+
+NO_SCALE_FITS = "no scale fits: the boxes never reach the size of heads"
+
+# Chosen on the validation split.
+_NEAR = 1.5  # a score within this factor of the threshold is near it
+_MANY_NEAR = 0.6  # as a share of the count
+_FEWEST_NEAR = 4
+_UNLIKE_WHEAT = 1.4  # confidence
+_PLAUSIBLE_SIZE = (0.55, 1.9)
+
+
+def near_threshold(candidates: Detections, threshold: float) -> int:
+    scores = candidates.scores
+    return int(np.sum((scores >= threshold / _NEAR) & (scores < threshold * _NEAR)))
+
+
+def doubts(
+    candidates: Detections, scale: float, gsd_mm: float | None, info: ModelInfo
+) -> list[str]:
+    reasons = []
+    seen = weigh(candidates, scale, info)
+    heads = len(candidates.above(info.thresholds["count"]))
+    if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
+        reasons.append(
+            f"at {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"
+        )
+    if not _PLAUSIBLE_SIZE[0] <= seen.size <= _PLAUSIBLE_SIZE[1]:
+        way = "larger" if seen.size > 1 else "smaller"
+        reasons.append(f"the heads look far {way} than they should at this scale: check it")
+    near = near_threshold(candidates, info.trained_threshold)
+    if not heads:
+        reasons.append("no heads were found: check that this is wheat after heading, from above")
+    elif seen.confidence < _UNLIKE_WHEAT:
+        reasons.append("the picture is unlike wheat seen from above: every detection is weak")
+    elif near >= max(_MANY_NEAR * seen.heads, _FEWEST_NEAR):
+        reasons.append(f"{near} detections are near the threshold")
+    return reasons

@@ -1,0 +1,119 @@
+"""The quick checks, which read only image headers: mend what is harmless, list every fault."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from wheatdet.data.boxes import areas, clip
+from wheatdet.data.images import ImageError, upright_size
+from wheatdet.data.labels import Dataset, Fault, LabelledImage
+from wheatdet.errors import UserError
+
+_GIANT = 30  # times the median box's area
+_MOSTLY_OUTSIDE = 0.2  # more boxes than this share outside their image mean wrong coordinates
+_FAULTS_SHOWN = 5
+
+
+def check(dataset: Dataset) -> Dataset:
+    """Return the data set with clipped boxes, true image sizes, and its faults."""
+    faults = list(dataset.faults)
+    every_area = np.concatenate([np.zeros(0), *(areas(image.boxes) for image in dataset.images)])
+    giant = _GIANT * np.median(every_area) if len(every_area) else np.inf
+    images = [_check_boxes(_check_file(image, faults), giant, faults) for image in dataset.images]
+    outside = sum(fault.kind == "box_outside" for fault in faults)
+    if outside > _MOSTLY_OUTSIDE * len(every_area):
+        message = f"{outside} of {len(every_area)} boxes lie wholly outside their image."
+        faults.append(Fault("wrong_coordinates", "labels", message, fatal=True))
+    return replace(dataset, images=_check_repeats(images, faults), faults=faults)
+
+
+def stop_on_fatal(faults: list[Fault]) -> None:
+    if fatal := [str(fault) for fault in faults if fault.fatal]:
+        more = len(fatal) - _FAULTS_SHOWN
+        rest = [f"and {more} more; `wheatdet data check` lists them all."] if more > 0 else []
+        raise UserError("\n".join(["The data set has faults:", *fatal[:_FAULTS_SHOWN], *rest]))
+
+
+def summarise(dataset: Dataset) -> list[str]:
+    """A line for each kind of harmless fault, with its first example."""
+    harmless = [fault for fault in dataset.faults if not fault.fatal]
+    first = {fault.kind: fault for fault in reversed(harmless)}
+    lines = [
+        str(first[kind]) + (f" ({count - 1} more like it.)" if count > 1 else "")
+        for kind, count in Counter(fault.kind for fault in harmless).items()
+    ]
+    if dataset.unlabelled:
+        count, example = len(dataset.unlabelled), dataset.unlabelled[0]
+        lines.append(f"{count} images have no labels and are left out, such as {example}.")
+    return lines
+
+
+def _check_file(image: LabelledImage, faults: list[Fault]) -> LabelledImage:
+    if image.path is None:
+        message = f"the image {image.name} is missing."
+        faults.append(Fault("missing_image", image.source, message, fatal=True))
+        return image
+    try:
+        size = upright_size(image.path)
+    except ImageError as error:
+        faults.append(Fault("unreadable_image", image.source, str(error), fatal=True))
+        return image
+    if image.size and image.size != size:
+        message = "the labels are for {} x {} pixels, but the upright image has {} x {}."
+        faults.append(
+            Fault("size_mismatch", image.source, message.format(*image.size, *size), True)
+        )
+        return image
+    return replace(image, size=size)
+
+
+def _check_boxes(image: LabelledImage, giant: float, faults: list[Fault]) -> LabelledImage:
+    boxes = image.boxes
+    inside = clip(boxes, image.size) if image.size else boxes
+    extent = boxes[:, 2:] - boxes[:, :2]
+    broken, inverted = ~np.isfinite(boxes).all(axis=1), (extent < 0).any(axis=1)
+    empty = ~inverted & (extent == 0).any(axis=1)
+    outside = (extent > 0).all(axis=1) & (areas(inside) == 0)
+    crossing = ~outside & (np.abs(inside - boxes) > 0.5).any(axis=1)
+    for kind, mask, message, fatal in (
+        ("box_not_finite", broken, "is not four finite numbers.", True),
+        ("box_inverted", inverted, "is inverted. Is it x, y, width, height?", True),
+        ("box_empty", empty, "has no area, and is left out.", False),
+        ("box_outside", outside, "is outside the image, and is left out.", False),
+        ("box_clipped", crossing, "leaves the image, and is clipped.", False),
+        ("box_giant", areas(inside) > giant, "is giant; it is kept, so look at it.", False),
+    ):
+        for index in np.flatnonzero(mask):
+            corners = " ".join(f"{x:g}" for x in boxes[index])
+            where = image.box_source(int(index))
+            faults.append(Fault(kind, where, f"the box {corners} {message}", fatal))
+    usable = areas(inside) > 0
+    image = replace(image, boxes=inside)
+    return image if usable.all() else image.keeping(usable)
+
+
+def _check_repeats(images: list[LabelledImage], faults: list[Fault]) -> list[LabelledImage]:
+    """Two sets of labels for one image are never added together, and neither is trusted."""
+    groups = defaultdict(list)
+    for image in images:
+        groups[image.path or (image.split, image.name)].append(image)
+    kept = []
+    for first, *others in groups.values():
+        if not others:
+            kept.append(first)
+            continue
+        where, again = others[0].source, f"{first.name} is also labelled at {first.source}"
+        if any(not np.array_equal(first.boxes, other.boxes) for other in others):
+            message = f"{again}, with other boxes. Both are left out of training."
+            faults.append(Fault("duplicate_name", where, message))
+            kept += [replace(image, disputed=True) for image in (first, *others)]
+        elif any(other.split != first.split for other in others):
+            message = f"{again}, in another split. It is left out of training."
+            faults.append(Fault("in_two_splits", where, message))
+            by_split = {image.split: image for image in (first, *others)}
+            kept += [replace(x, disputed=x.split == "train") for x in by_split.values()]
+        else:
+            faults.append(Fault("repeated_row", where, f"{again}, identically. It is used once."))
+            kept.append(first)
+    return kept

@@ -1,0 +1,85 @@
+"""Fitting a model's counting threshold to a few images whose heads were counted."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wheatdet.counting.counter import Counter
+from wheatdet.counting.ground import Ground
+from wheatdet.counting.inputs import open_source
+from wheatdet.data.folder import Folder
+from wheatdet.data.tables import IMAGE_NAMES, read_table
+from wheatdet.errors import UserError
+from wheatdet.jobs.parallel import mapped
+from wheatdet.metrics.intervals import fit_counts
+from wheatdet.models.model_file import ModelFile
+
+_FEWEST_IMAGES = 3
+_LARGEST_CORRECTION = 2.0  # past this a threshold only trades heads for leaves
+
+
+def calibrate_model(counter: Counter, table: Path, ground: Ground) -> tuple[ModelFile, list[str]]:
+    """The model with its new threshold and spread, and lines that say how well it fits."""
+    files, true = _read_counts(table)
+    workers = counter.scanner.engine.workers
+    counts = list(
+        mapped(lambda x: counter.count(open_source(x), ground), files, workers, "Counting")
+    )
+    before = np.array([count.count for count in counts])
+    scores = [count.candidates.scores for count in counts]
+    reachable = sum(map(len, scores)) >= true.sum()
+    if (
+        not reachable
+        or not 1 / _LARGEST_CORRECTION <= before.sum() / true.sum() <= _LARGEST_CORRECTION
+    ):
+        raise UserError(
+            f"The model finds {before.sum()} heads where the table has {true.sum()}, and no "
+            "threshold mends that. Are the counts of whole images? If so, fine-tune instead."
+        )
+    fit = fit_counts(scores, true)
+    left_out_error = fit.left_out_counts - true
+    record = {
+        "images": len(true),
+        "leave_one_out_mae": float(np.abs(left_out_error).mean()),
+        "leave_one_out_rrmse": float(np.sqrt(np.mean(left_out_error**2)) / true.mean()),
+    }
+    info = replace(
+        counter.info,
+        thresholds=counter.info.thresholds | {"count": fit.threshold},
+        count_spread=fit.spread | {"trained_threshold": counter.info.trained_threshold},
+        provenance=counter.info.provenance | {"calibration": record},
+    )
+    report = [
+        f"{len(true)} images, {true.sum()} heads.",
+        f"The threshold {counter.threshold:.3f} becomes {fit.threshold:.3f}.",
+    ]
+    for name, error in (("Before", before - true), ("After, leave-one-out", left_out_error)):
+        report.append(
+            f"{name}: mean error {np.abs(error).mean():.2f} heads per image, "
+            f"bias {error.sum() / true.sum():+.1%}"
+        )
+    return replace(counter.model, info=info), report
+
+
+def _read_counts(path: Path) -> tuple[list[Path], np.ndarray]:
+    table = read_table(path, {"image": IMAGE_NAMES, "heads": ("count", "head_count")})
+    folder, heads = Folder(path), table.numbers("heads")
+    files: list[Path] = []
+    for row, name in enumerate(table.text("image")):
+        file = Path(name) if Path(name).is_file() and not (path.parent / name).is_file() else None
+        file = file or folder.find(name, path)
+        if folder.faults:
+            raise UserError(f"{table.where(row)}: {folder.faults[0].message}")
+        if file is None:
+            raise UserError(f"{table.where(row)}: found no image {name} in or below {folder.root}.")
+        if file in files:
+            raise UserError(f"{table.where(row)}: {name} is listed twice.")
+        if heads[row] < 0 or heads[row] % 1:
+            raise UserError(f"{table.where(row)}: heads must be a whole number, 0 or more.")
+        files.append(file)
+    if np.count_nonzero(heads) < _FEWEST_IMAGES:
+        raise UserError(
+            f"{path} needs at least {_FEWEST_IMAGES} images with heads; ten are better."
+        )
+    return files, heads.astype(int)

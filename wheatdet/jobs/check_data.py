@@ -1,0 +1,120 @@
+"""The full check of a data set: the quick checks, then every image decoded and compared."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wheatdet.counting.sources import Photo
+from wheatdet.data import checks
+from wheatdet.data.boxes import areas
+from wheatdet.data.formats import read_dataset
+from wheatdet.data.images import ImageError, read_image
+from wheatdet.data.labels import Dataset, Fault, LabelledImage
+from wheatdet.errors import UserError
+from wheatdet.jobs.parallel import mapped
+from wheatdet.models.model_file import read_model
+
+_SHOWN_OF_EACH_KIND = 10
+
+
+def inspect(
+    path: Path, head_class: str | None, format: str | None
+) -> tuple[Dataset, dict[str, Any]]:
+    """Counts are of the labels as written, in all classes."""
+    written = read_dataset(path, format)
+    dataset = checks.check(written)
+    faults = [*dataset.faults, *_decode_and_compare(dataset)]
+    try:
+        heads = sum(len(image.boxes) for image in written.heads_only(head_class).images)
+    except UserError as error:
+        if head_class is not None:
+            raise
+        heads = None
+        faults.append(Fault("several_classes", str(path), str(error), fatal=True))
+    if not written.images:
+        faults.append(Fault("no_images", str(path), "it has no labelled images.", fatal=True))
+
+    images = written.images
+    in_pixels = [x for x in dataset.images if x.size or dataset.format != "yolo"]
+    summary = {
+        "format": written.format,
+        "images": len(images),
+        "boxes": sum(len(image.boxes) for image in images),
+        "heads": heads,
+        "images_without_boxes": sum(not len(image.boxes) for image in images),
+        "unlabelled_images": len(written.unlabelled),
+        "splits": dict(Counter(image.split for image in images if image.split)),
+        "domains": dict(Counter(image.domain for image in images if image.domain)),
+        "classes": dict(Counter(name for image in images for name in image.classes)),
+        "image_sizes": dict(Counter("{} x {}".format(*x.size) for x in dataset.images if x.size)),
+        "boxes_per_image": _spread(np.array([len(image.boxes) for image in images])),
+        "box_side_px": _spread(np.sqrt(np.concatenate([[], *(areas(x.boxes) for x in in_pixels)]))),
+        "faults": [asdict(fault) for fault in sorted(faults, key=lambda fault: not fault.fatal)],
+    }
+    return replace(dataset, faults=faults), summary
+
+
+def as_text(summary: dict[str, Any]) -> str:
+    lines = [
+        "{images} images with {boxes} boxes, in {format} format; {images_without_boxes} have no "
+        "boxes, and {unlabelled_images} other images have no labels.".format(**summary)
+    ]
+    for key in ("splits", "domains", "classes", "image_sizes", "boxes_per_image", "box_side_px"):
+        if values := list(summary[key].items()):
+            listed = ", ".join(f"{name}: {value}" for name, value in values[:50])
+            lines.append(
+                f"{key.replace('_', ' ').capitalize()}: {listed}{', ...' * (len(values) > 50)}"
+            )
+    by_kind = defaultdict(list)
+    for fault in summary["faults"]:
+        by_kind[fault["kind"]].append(fault)
+    for faults in by_kind.values():
+        grade = "Stops training" if faults[0]["fatal"] else "Note"
+        lines += [f"{grade}: {x['where']}: {x['message']}" for x in faults[:_SHOWN_OF_EACH_KIND]]
+        if len(faults) > _SHOWN_OF_EACH_KIND:
+            lines.append(f"  and {len(faults) - _SHOWN_OF_EACH_KIND} more; --json lists them all.")
+    return "\n".join(lines if by_kind else [*lines, "No faults."])
+
+
+def _spread(values: np.ndarray) -> dict[str, float]:
+    values = values[np.isfinite(values)]
+    quantiles = {"min": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "max": 1}
+    return {x: round(float(np.quantile(values, q)), 1) for x, q in quantiles.items() if len(values)}
+
+
+def _decode_and_compare(dataset: Dataset) -> list[Fault]:
+    """A header can be sound where the pixels are cut short; and no picture may be in two splits."""
+    known_bad = {fault.where for fault in dataset.faults if fault.kind == "unreadable_image"}
+    images = [x for x in dataset.images if x.path and not x.disputed and x.source not in known_bad]
+    describe = None
+    if len({image.split for image in images}) > 1:
+        from wheatdet.counting.descriptors import Describer, near_duplicates
+
+        describe = Describer(read_model())
+    faults: list[Fault] = []
+    by_split: dict[str, list[tuple[LabelledImage, Any]]] = defaultdict(list)
+
+    def look(image: LabelledImage) -> Any:
+        try:
+            return describe(Photo(image.file)) if describe else read_image(image.file, 1 / 8).size
+        except ImageError as error:
+            return Fault("unreadable_image", image.source, str(error), fatal=True)
+
+    for result, image in zip(mapped(look, images, 2, "Reading"), images, strict=True):
+        if isinstance(result, Fault):
+            faults.append(result)
+        else:
+            by_split[image.split].append((image, result))
+    for first, second in combinations(by_split.values(), 2):
+        for a, b in near_duplicates(*([x for _, x in split] for split in (second, first))):
+            image, twin = second[a][0], first[b][0]
+            message = (
+                f"{image.name} ({image.split}) is the same picture as {twin.name} ({twin.split}), "
+                "which makes scores too high."
+            )
+            faults.append(Fault("near_duplicate", image.source, message))
+    return faults

@@ -1,0 +1,61 @@
+"""Adding the fastest faithful CPU graph to a model file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wheatdet.counting.counter import Counter
+from wheatdet.data.images import read_scaled
+from wheatdet.data.labels import LabelledImage
+from wheatdet.data.splits import train_and_val
+from wheatdet.jobs.evaluate import as_results, count_all, load_labels
+from wheatdet.metrics.accuracy import wda
+from wheatdet.models.model_file import ModelFile
+from wheatdet.models.onnx_export import export_graph
+from wheatdet.models.quantize import quantize
+
+MAX_WDA_LOSS = 0.005
+MAX_COUNT_CHANGE = 0.005
+_EXAMPLES, _EXAMPLE_SIDE = 48, 512
+
+
+def pack_model(
+    model: ModelFile, data: Path, head_class: str | None = None, format: str | None = None
+) -> ModelFile:
+    """Training images set the 8-bit ranges, and validation images judge the result."""
+    images = load_labels(data, "all", head_class, format).images
+    train, val = train_and_val(images, 0.15, model.info.provenance.get("seed", 0))
+    model = replace(model, weights={name: _halved(x) for name, x in model.weights.items()})
+    graph = export_graph(model)
+    examples = (
+        read_scaled(train[index].file, model.info.scale)[:_EXAMPLE_SIDE, :_EXAMPLE_SIDE]
+        for index in np.random.default_rng(0).permutation(len(train))[:_EXAMPLES]
+    )
+    exact = replace(model, graph=graph.SerializeToString())
+    quick = replace(model, graph=quantize(graph, examples))
+    (exact_wda, exact_total), (quick_wda, quick_total) = _score(exact, val), _score(quick, val)
+    wda_change, count_change = (
+        quick_wda - exact_wda,
+        (quick_total - exact_total) / max(exact_total, 1),
+    )
+    faithful = wda_change >= -MAX_WDA_LOSS and abs(count_change) <= MAX_COUNT_CHANGE
+    record = {
+        "graph": "8-bit" if faithful else "float32",
+        "wda_change": wda_change,
+        "count_change": count_change,
+    }
+    info = replace(model.info, provenance=model.info.provenance | {"packed": record})
+    return replace(quick if faithful else exact, info=info)
+
+
+def _halved(weights: np.ndarray) -> np.ndarray:
+    """Kernels are nearly all of the size; BatchNorm's statistics need float32's range."""
+    return weights.astype(np.float16) if weights.ndim > 1 and weights.dtype.kind == "f" else weights
+
+
+def _score(model: ModelFile, images: list[LabelledImage]) -> tuple[float, int]:
+    counter = Counter(model, device="cpu")
+    counts = count_all(counter, images)
+    results = as_results(images, [count.candidates for count in counts])
+    return float(wda(results, counter.threshold)), sum(count.count for count in counts)

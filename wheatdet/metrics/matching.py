@@ -1,0 +1,67 @@
+"""Which detections hit a true box, by the rules of each benchmark."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wheatdet.data.boxes import Detections, ious
+
+KAGGLE_IOUS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageResult:
+    """An image's true boxes and all its detections, low-scoring ones too, best first."""
+
+    name: str
+    domain: str
+    truth: np.ndarray
+    detections: Detections
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "detections", self.detections.best_first())
+
+    @cached_property
+    def claimed(self) -> np.ndarray:
+        """The true box that each detection hits, or -1, as WILDS matches them.
+
+        A detection takes its best true box at IoU 0.5 or more; later claims of that box miss.
+        """
+        claimed = np.full(len(self.detections), -1)
+        if len(self.truth) and len(self.detections):
+            overlap = ious(self.detections.boxes, self.truth)
+            close = np.flatnonzero(overlap.max(axis=1) >= 0.5)
+            boxes, first = np.unique(overlap.argmax(axis=1)[close], return_index=True)
+            claimed[close[first]] = boxes
+        return claimed
+
+    def counts(self, thresholds: np.ndarray | float) -> np.ndarray:
+        """How many detections score at least each threshold."""
+        negated = -np.asarray(thresholds, np.float32)
+        return np.searchsorted(-self.detections.scores, negated, side="right")
+
+    def hits(self, thresholds: np.ndarray | float) -> np.ndarray:
+        return np.r_[0, np.cumsum(self.claimed >= 0)][self.counts(thresholds)]
+
+    def accuracy(self, thresholds: np.ndarray | float) -> np.ndarray:
+        return _accuracy(self.hits(thresholds), self.counts(thresholds), len(self.truth))
+
+    def kaggle_score(self, threshold: float) -> float:
+        """Accuracy over IoU 0.5 to 0.75, each detection taking the best box that is still free."""
+        overlap = ious(self.detections.above(threshold).boxes, self.truth)
+        hits = np.zeros(len(KAGGLE_IOUS))
+        for index, limit in enumerate(KAGGLE_IOUS):
+            free = np.ones(len(self.truth), bool)
+            for row in overlap[(overlap > limit).any(axis=1)]:
+                best = np.argmax(row * free)
+                if free[best] and row[best] > limit:
+                    free[best] = False
+            hits[index] = np.sum(~free)
+        return float(_accuracy(hits, np.array(len(overlap)), len(self.truth)).mean())
+
+
+def _accuracy(hits: np.ndarray, found: np.ndarray, true: int) -> np.ndarray:
+    """TP / (TP + FP + FN), and 1 where there is nothing to find and nothing was found."""
+    union = found + true - hits
+    return np.where(union > 0, hits / np.maximum(union, 1), 1.0)

@@ -1,0 +1,32 @@
+"""Choosing score thresholds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wheatdet.metrics.accuracy import wda
+from wheatdet.metrics.matching import ImageResult
+from wheatdet.models.architecture import SCORE_FLOOR
+
+
+def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
+    """The threshold that leaves `true_total` detections, or as near as the scores allow."""
+    ranked = np.r_[1.0, np.sort(np.concatenate(scores))[::-1], SCORE_FLOOR]
+    kept = min(true_total, len(ranked) - 2)
+    return float(ranked[kept] + ranked[kept + 1]) / 2
+
+
+def best_wda_threshold(results: Sequence[ImageResult]) -> float:
+    grid = np.arange(SCORE_FLOOR, 1, 0.005)
+    scores = wda(results, grid)
+    best = grid[scores == scores.max()]
+    return round(float(best[len(best) // 2]), 3)
+
+
+def calibrate(results: Sequence[ImageResult]) -> dict[str, float]:
+    """The two thresholds that a model file holds."""
+    total = sum(len(result.truth) for result in results)
+    return {
+        "count": unbiased_threshold([result.detections.scores for result in results], total),
+        "wda": best_wda_threshold(results),
+    }

@@ -1,0 +1,1 @@
+"""Detectors and their files. Importing this package does not import torch."""

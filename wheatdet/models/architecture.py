@@ -1,0 +1,43 @@
+"""A detector's structure as plain values, as configs and model files give it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+SCORE_FLOOR = 0.02  # detections below this are never made; thresholds lie above it
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level that predicts boxes. Sizes are in network pixels."""
+
+    stride: int
+    min_sizes: list[float]
+    max_sizes: list[float]
+    aspect_ratios: list[float]
+
+
+@dataclass(frozen=True)
+class SecondStage:
+    pool_size: int
+    channels: int
+
+
+@dataclass(frozen=True)
+class Architecture:
+    backbone: str  # a timm model name
+    backbone_stride: int  # the backbone is cut after this stride; the neck makes coarser levels
+    neck_stride: int  # the coarsest level of the pyramid
+    channels: int
+    head_depth: int
+    levels: list[Level]
+    nms_iou: float
+    second_stage: SecondStage | None = None
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Architecture":
+        second = values.get("second_stage")
+        nested: dict[str, Any] = {
+            "levels": [Level(**level) for level in values["levels"]],
+            "second_stage": SecondStage(**second) if second else None,
+        }
+        return cls(**values | nested)

@@ -1,0 +1,59 @@
+"""The 8-bit form of an exported graph."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+
+
+class _Examples(quantization.CalibrationDataReader):
+    def __init__(self, images: Iterable[np.ndarray]) -> None:
+        self._images = iter(images)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        image = next(self._images, None)
+        return None if image is None else {"images": image[None]}
+
+
+def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
+    """Quantise the backbone, neck and towers. The predictors and box arithmetic stay in float."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
+        onnx.save(graph, source)
+        logging.disable(logging.WARNING)  # its advice to pre-process is for unoptimised graphs
+        try:
+            quantization.quantize_static(
+                source,
+                target,
+                _Examples(examples),
+                op_types_to_quantize=["Conv", "Add", "Relu", "Clip", "MaxPool", "Resize"],
+                nodes_to_quantize=_trunk(graph.graph),
+                per_channel=True,
+                reduce_range=True,  # full 8-bit weights saturate on processors without VNNI
+                activation_type=quantization.QuantType.QUInt8,
+                weight_type=quantization.QuantType.QInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return target.read_bytes()
+
+
+def _trunk(graph: onnx.GraphProto) -> list[str]:
+    """The nodes from the first convolution up to, but without, the dense head's predictors."""
+    inside: set[str] = set()
+    names: list[str] = []
+    for node in graph.node:
+        is_conv = node.op_type == "Conv"
+        if node.op_type in ("Shape", "MaxRoiPool") or (
+            is_conv and node.input[1].endswith(("score.weight", "offset.weight"))
+        ):
+            continue
+        if (is_conv and not names) or inside.intersection(node.input):
+            inside.update(node.output)
+            names.append(node.name)
+    return names

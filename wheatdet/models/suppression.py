@@ -1,0 +1,31 @@
+"""Non-maximum suppression over a batch, as one operator so that it exports with any batch size."""
+
+import torch
+from torch import Tensor
+from torchvision.ops import nms
+
+from wheatdet.ops import expand_dims
+
+
+@torch.library.custom_op("wheatdet::suppress", mutates_args=())
+def suppress(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    """Indices of the boxes (K, 4) to keep. Row b of scores (B, K) is 0 outside image b."""
+    kept = [boxes.new_zeros(0, dtype=torch.long)]
+    for row in scores:
+        (members,) = row.nonzero(as_tuple=True)
+        kept.append(members[nms(boxes[members], row[members], iou)])
+    return torch.cat(kept)
+
+
+@suppress.register_fake
+def _(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    return boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.long)
+
+
+def survivors(
+    boxes: Tensor, scores: Tensor, image_index: Tensor, batch: int, iou: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The rows that NMS keeps, by image and then by falling score. Nothing caps their number."""
+    rows = expand_dims(torch.arange(batch, device=boxes.device), [1])
+    keep = suppress(boxes, (rows == image_index) * scores, iou)
+    return boxes[keep], scores[keep], image_index[keep]

@@ -1,0 +1,93 @@
+"""The report of a count. Its size does not grow with the number of images."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from wheatdet.counting.counter import Counter
+from wheatdet.counting.inputs import open_source
+from wheatdet.counting.results import ImageRow, PlotRow
+from wheatdet.data.boxes import Detections
+from wheatdet.errors import UserError
+from wheatdet.reports import charts, overlays
+from wheatdet.reports.pages import Picture, render
+from wheatdet.reports.summary import Summary
+
+_PICTURES = 18
+_LISTED = 200
+_MAPS = 4
+_WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
+
+
+def write_count_page(
+    summary: Summary, heads_of: Callable[[int], Detections], counter: Counter, path: Path
+) -> None:
+    subjects: Sequence[ImageRow | PlotRow] = summary.plots or summary.images
+    dense = any(row.heads_per_m2 is not None for row in subjects)
+    unit = "Heads per square metre" if dense else "Heads"
+
+    def value(row: ImageRow | PlotRow) -> float | None:
+        return row.heads_per_m2 if dense else row.heads
+
+    groups = [list(plots) for _, plots in groupby(summary.plots, lambda plot: plot.raster)]
+    maps = [
+        charts.field_map(
+            f"{unit}{f', {x[0].raster}' if x[0].raster else ''}", x, list(map(value, x))
+        )
+        for x in groups[:_MAPS]
+    ]
+    every_row: list[ImageRow | PlotRow] = [*summary.images, *summary.plots]
+    flagged = sorted((row for row in every_row if row.note), key=lambda row: row.status)
+    spread = [x for row in subjects if (x := value(row)) is not None]
+    render(
+        "count.html",
+        path,
+        summary=summary,
+        maps=list(filter(None, maps)),
+        ramp=charts.RAMP,
+        spread=charts.histogram(f"{unit} in each {'plot' if summary.plots else 'image'}", spread),
+        flagged=flagged[:_LISTED],
+        more_flagged=max(len(flagged) - _LISTED, 0),
+        pictures=_pictures(summary, heads_of),
+        threshold=counter.threshold,
+        synthetic=counter.info.provenance.get("synthetic_data"),
+    )
+
+
+def _pictures(summary: Summary, heads_of: Callable[[int], Detections]) -> list[Picture]:
+    """Flagged ones first, then an even sample from the sparsest to the densest."""
+    index_of = {row.path: index for index, row in enumerate(summary.images)}
+    mapped = {plot.raster for plot in summary.plots}
+    rows: list[ImageRow | PlotRow] = [row for row in summary.images if row.path not in mapped]
+    rows += [plot for plot in summary.plots if plot.raster]
+    chosen = [row for row in rows if row.status == "review"][:_PICTURES]
+    sound = sorted((row for row in rows if row.status == "ok"), key=lambda row: row.heads or 0)
+    places = np.linspace(0, len(sound) - 1, min(_PICTURES - len(chosen), len(sound)))
+    chosen += [sound[round(place)] for place in places]
+
+    def picture(row: ImageRow | PlotRow) -> Picture | None:
+        file = row.path if isinstance(row, ImageRow) else row.raster
+        assert file
+        scale, heads = summary.images[index_of[file]].scale or 1, heads_of(index_of[file])
+        try:
+            source = open_source(file)
+            boxes = heads.moved(factor=1 / source.to_stored).boxes
+            if isinstance(row, PlotRow) and row.outline is not None:
+                x, y = (row.outline.min(axis=0) + row.outline.max(axis=0)) / 2
+            elif max(source.size) * scale > _WHOLE_WITHIN:
+                x, y = np.divide(source.size, 2)
+            else:
+                url = overlays.thumbnail(source, {overlays.HEAD: boxes})
+                return Picture(url, row.name, f"{row.heads} heads. {row.note}", bool(row.note))
+            url = overlays.as_data_url(overlays.draw(source, {overlays.HEAD: boxes}, scale, (x, y)))
+        except UserError:  # the file has gone since it was counted
+            return None
+        return Picture(
+            url, row.name, f"{row.heads} heads; its middle is shown. {row.note}", bool(row.note)
+        )
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(filter(None, pool.map(picture, chosen)))

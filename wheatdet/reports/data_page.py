@@ -1,0 +1,41 @@
+"""The page of `data check`: distributions, faults and a contact sheet."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wheatdet.counting.sources import Photo
+from wheatdet.data.boxes import areas
+from wheatdet.data.images import ImageError
+from wheatdet.data.labels import Dataset
+from wheatdet.reports import charts, overlays
+from wheatdet.reports.pages import Picture, render
+
+_PICTURES = 36
+_LISTED = 500
+
+
+def write_data_page(dataset: Dataset, summary: dict[str, Any], path: Path) -> None:
+    present = sorted((x for x in dataset.images if x.path), key=lambda x: (x.split, x.domain))
+    pictures = []
+    for place in np.linspace(0, len(present) - 1, min(_PICTURES, len(present))):
+        image = present[round(place)]
+        caption = ", ".join(filter(None, (f"{len(image.boxes)} boxes", image.domain, image.split)))
+        with suppress(ImageError):  # it is among the faults
+            url = overlays.thumbnail(Photo(image.file), {overlays.HEAD: image.boxes}, side=384)
+            pictures.append(Picture(url, image.name, caption))
+    sides = np.sqrt(np.concatenate([np.zeros(0), *(areas(x.boxes) for x in present)]))
+    histograms = [
+        charts.histogram("Boxes in each image", [len(image.boxes) for image in dataset.images]),
+        charts.histogram("Box side in pixels", sides[np.isfinite(sides)]),
+    ]
+    render(
+        "data.html",
+        path,
+        summary=summary,
+        faults=summary["faults"][:_LISTED],
+        histograms=list(filter(None, histograms)),
+        pictures=pictures,
+    )

@@ -1,0 +1,84 @@
+"""The report of an evaluation."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from wheatdet.counting.sources import Photo
+from wheatdet.data.images import ImageError
+from wheatdet.metrics.accuracy import by_domain
+from wheatdet.metrics.matching import ImageResult
+from wheatdet.metrics.precision import RECALLS, precision_table
+from wheatdet.reports import overlays
+from wheatdet.reports.pages import Picture, render
+
+_WORST = 9
+_DOMAINS_IN_LEGEND = 10
+
+
+def write_evaluation_page(
+    metrics: dict[str, Any], files: Mapping[ImageResult, Path | None], path: Path
+) -> None:
+    results, threshold = list(files), metrics["threshold"] or -np.inf
+    worst = sorted(results, key=lambda result: float(result.accuracy(threshold)))[:_WORST]
+    pictures = [_picture(result, file, threshold) for result in worst if (file := files[result])]
+    render(
+        "evaluation.html",
+        path,
+        metrics=metrics,
+        chart=_charts(results, threshold),
+        pictures=list(filter(None, pictures)),
+        colours={"hit": overlays.HEAD, "miss": overlays.MISS, "false alarm": overlays.FALSE_ALARM},
+    )
+
+
+def _picture(result: ImageResult, file: Path, threshold: float) -> Picture | None:
+    found = result.detections.above(threshold).boxes
+    claimed = result.claimed[: len(found)]
+    hits, false = found[claimed >= 0], found[claimed < 0]
+    missed = np.delete(result.truth, claimed[claimed >= 0], axis=0)
+    boxes = {overlays.HEAD: hits, overlays.MISS: missed, overlays.FALSE_ALARM: false}
+    try:
+        url = overlays.thumbnail(Photo(file), boxes)
+    except ImageError:  # a table of predictions can be scored without its images
+        return None
+    tally = f"{len(hits)} hits, {len(missed)} misses, {len(false)} false alarms"
+    return Picture(
+        url, result.name, f"{result.domain}: accuracy {result.accuracy(threshold):.2f}; {tally}"
+    )
+
+
+def _charts(results: Sequence[ImageResult], threshold: float) -> str:
+    figure = Figure((11, 4.6), layout="constrained")
+    counts, curve = figure.subplots(1, 2)
+    groups = by_domain(results)
+    dots = [
+        counts.scatter(
+            [len(x.truth) for x in group], [x.counts(threshold) for x in group], 18, alpha=0.7
+        )
+        for group in groups.values()
+    ]
+    top = 1.05 * max(1, *(max(len(x.truth), int(x.counts(threshold))) for x in results))
+    counts.axline((0, 0), slope=1, color="grey", linewidth=1)
+    counts.set(xlabel="True heads", ylabel="Predicted heads", xlim=(0, top), ylim=(0, top))
+    counts.set_title("Counts in each image")
+    for axis in (counts.xaxis, counts.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
+    if 1 < len(groups) <= _DOMAINS_IN_LEGEND:
+        for text in counts.legend(dots, groups, frameon=False, loc="upper left").get_texts():
+            text.set_parse_math(False)
+    if (precision := precision_table(results)) is not None:
+        curve.plot(RECALLS, precision[0], label="IoU 0.5")
+        curve.plot(RECALLS, precision[5], label="IoU 0.75")
+        curve.legend(frameon=False, loc="lower left")
+    curve.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+    curve.set_title("Precision against recall")
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=130)
+    return f"data:image/png;base64,{base64.b64encode(data.getbuffer()).decode()}"

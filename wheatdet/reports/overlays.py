@@ -1,0 +1,59 @@
+"""Pictures with boxes drawn on them."""
+
+import base64
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from wheatdet.counting.sources import Source
+from wheatdet.data.resampling import scaled_size
+from wheatdet.files import replacing
+
+# Apart from each other and from a canopy, for colour-blind readers too.
+HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"
+THUMBNAIL_SIDE = 512
+_MAX_OVERLAY_SIDE = 8000
+
+
+def draw(
+    source: Source,
+    boxes: Mapping[str, np.ndarray],
+    scale: float,
+    around: tuple[float, float] | None = None,
+) -> Image.Image:
+    """`boxes` are by colour, in the source's pixels. With `around`, only a square at that point."""
+    size = np.array(scaled_size(source.size, scale))
+    zoom, low, extent = size / source.size, np.zeros(2, int), size
+    if around:
+        extent = np.minimum(THUMBNAIL_SIDE, size)
+        low = (around * zoom - extent / 2).clip(0, size - extent).astype(int)
+    x1, y1, x2, y2 = np.r_[low, low + extent].tolist()
+    image = Image.fromarray(source.read(scale, (x1, y1, x2, y2))[0])
+    pen = ImageDraw.Draw(image)
+    for colour, own in boxes.items():
+        placed = own * np.tile(zoom, 2) - np.tile(low, 2)
+        for box in placed[((placed[:, 2:] > 0) & (placed[:, :2] < extent)).all(axis=1)]:
+            pen.rectangle(
+                box.tolist(), outline=colour, width=2 if min(box[2:] - box[:2]) > 14 else 1
+            )
+    return image
+
+
+def thumbnail(source: Source, boxes: Mapping[str, np.ndarray], side: int = THUMBNAIL_SIDE) -> str:
+    return as_data_url(draw(source, boxes, min(side / max(source.size), 1)))
+
+
+def as_data_url(image: Image.Image) -> str:
+    data = io.BytesIO()
+    image.save(data, "JPEG", quality=75)
+    return f"data:image/jpeg;base64,{base64.b64encode(data.getbuffer()).decode()}"
+
+
+def save_overlay(source: Source, boxes: np.ndarray, scale: float, path: Path) -> None:
+    """At twice the network's view, which shows each head well, but never enlarged."""
+    image = draw(source, {HEAD: boxes}, min(2 * scale, 1, _MAX_OVERLAY_SIDE / max(source.size)))
+    with replacing(path) as partial:
+        image.save(partial, "JPEG", quality=88)

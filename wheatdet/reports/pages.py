@@ -1,0 +1,32 @@
+"""Rendering self-contained pages. Users' text is escaped, and the page can load nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from wheatdet import __version__
+from wheatdet.files import replacing
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    title: str
+    caption: str
+    flagged: bool = False
+
+
+def render(template: str, path: Path, **values: Any) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["figure"] = lambda x, style=".3f": "n/a" if x is None else format(x, style)
+    page = environment.get_template(template).render(version=__version__, **values)
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8", errors="backslashreplace")

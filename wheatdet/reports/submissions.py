@@ -1,0 +1,85 @@
+"""Detections as the Kaggle and AIcrowd challenges take them, and as COCO results."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheatdet.counting.results import ImageRow
+from wheatdet.data.boxes import Detections
+from wheatdet.data.cells import safe_text
+from wheatdet.data.formats.coco import corner_and_size
+from wheatdet.data.formats.documents import load_json
+from wheatdet.data.names import NameIndex, stem
+from wheatdet.data.tables import IMAGE_NAMES, read_table
+from wheatdet.errors import UserError
+from wheatdet.files import replacing
+from wheatdet.reports.count_tables import table
+
+FILE_NAMES = {"kaggle": "submission.csv", "aicrowd": "submission.csv", "coco": "coco_results.json"}
+
+
+@dataclass(frozen=True)
+class Submission:
+    form: str
+    from_template: dict[Path, object]  # AIcrowd's domain, or COCO's image id
+    category: object = 1
+
+    def write(
+        self, rows: Sequence[ImageRow], heads_of: Callable[[int], Detections], out: Path
+    ) -> None:
+        """A failed image gets no entry: an empty one would claim that it has no heads."""
+        counted = ((row.path, heads_of(i)) for i, row in enumerate(rows) if row.heads is not None)
+        path = out / FILE_NAMES[self.form]
+        if self.form == "coco":
+            results = [
+                {"image_id": self.from_template.get(image, stem(image.name))}
+                | {"category_id": self.category, "bbox": box, "score": score}
+                for image, heads in counted
+                for box, score in zip(
+                    corner_and_size(heads.boxes), heads.scores.tolist(), strict=True
+                )
+            ]
+            with replacing(path) as partial:
+                partial.write_text(json.dumps(results))
+        elif self.form == "kaggle":
+            with table(path, ("image_id", "PredictionString")) as writer:
+                for image, heads in counted:
+                    pairs = zip(heads.scores, corner_and_size(heads.boxes.round()), strict=True)
+                    text = " ".join(
+                        "{:.4f} {:.0f} {:.0f} {:.0f} {:.0f}".format(s, *x) for s, x in pairs
+                    )
+                    writer.writerow((safe_text(stem(image.name)), text))
+        else:
+            with table(path, ("image_name", "PredString", "domain")) as writer:
+                for image, heads in counted:
+                    text = ";".join("{:.0f} {:.0f} {:.0f} {:.0f}".format(*x) for x in heads.boxes)
+                    domain = safe_text(str(self.from_template.get(image, "")))
+                    writer.writerow((safe_text(stem(image.name)), text or "no_box", domain))
+
+
+def prepare(form: str | None, template: Path | None, files: Sequence[Path]) -> Submission | None:
+    if template and form not in ("aicrowd", "coco"):
+        raise UserError("--template goes with --submission aicrowd or coco.")
+    if form is None:
+        return None
+    if len({stem(path.name) for path in files}) < len(files):
+        raise UserError("A submission names images without their folders, and two share a name.")
+    if template is None:
+        return Submission(form, {})
+    category = 1
+    if form == "coco":
+        try:
+            document = load_json(template)
+            entries = [(image["file_name"], image["id"]) for image in document["images"]]
+            category = document["categories"][-1]["id"]  # Roboflow puts an unused parent first
+        except (ValueError, LookupError, TypeError) as error:
+            raise UserError(f"{template} is not a COCO file with images and categories.") from error
+    else:
+        sample = read_table(template, {"image": IMAGE_NAMES, "domain": ()})
+        entries = list(zip(sample.text("image"), sample.text("domain"), strict=True))
+    index = NameIndex(entries)
+    found = {path: index.matches(path.as_posix()) for path in files}
+    if unknown := [path for path, matches in found.items() if len(matches) != 1]:
+        raise UserError(f"{template} must list {unknown[0].name} exactly once.")
+    return Submission(form, {path: matches[0] for path, matches in found.items()}, category)

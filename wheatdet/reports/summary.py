@@ -1,0 +1,48 @@
+"""A counting job's totals."""
+
+from dataclasses import dataclass
+
+from wheatdet.counting.results import ImageRow, PlotRow
+
+
+@dataclass(frozen=True)
+class Summary:
+    images: list[ImageRow]
+    plots: list[PlotRow]
+    images_without_plot: int = 0
+
+    @property
+    def failed(self) -> list[ImageRow]:
+        return [row for row in self.images if row.status == "failed"]
+
+    @property
+    def heads(self) -> int:
+        return sum(row.heads or 0 for row in self.images)
+
+    @property
+    def heads_per_m2(self) -> float | None:
+        """Over the images whose area is known."""
+        known = [(row.heads, row.area_m2) for row in self.images if row.heads is not None]
+        area = sum(area for _, area in known if area)
+        return sum(heads for heads, area in known if area) / area if area else None
+
+    def lines(self) -> list[str]:
+        counted = len(self.images) - len(self.failed)
+        lines = [f"{self.heads:,} visible heads in {_many(counted, 'image')}."]
+        if self.heads_per_m2 is not None:
+            lines.append(
+                f"{self.heads_per_m2:.1f} heads per square metre, where the area is known."
+            )
+        elif counted:
+            lines.append("For heads per square metre, give --gsd-mm, --area-m2 or --height-m.")
+        for noun, rows in (("image", self.images), ("plot", self.plots)):
+            for status, words in (("review", "to review"), ("failed", "without a count")):
+                if number := sum(row.status == status for row in rows):
+                    lines.append(f"{_many(number, noun)} {words}: see the notes.")
+        if self.images_without_plot:
+            lines.append(f"{_many(self.images_without_plot, 'image')} not in the plot table.")
+        return lines
+
+
+def _many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
