@@ -1,5 +1,6 @@
 """How time and memory grow: with the pixels of an orthomosaic, and with the number of photos."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -15,10 +16,11 @@ SIDE = 1024
 PHOTOS = sorted((GWHD / "images").iterdir())
 
 
-def write_mosaic(path: Path, across: int) -> None:
-    """Real photos side by side, JPEG-compressed like the photos themselves, at 0.3 mm."""
+def write_mosaic(path: Path, across: int, compress: str) -> None:
+    """Real photos side by side, at 0.3 mm per pixel."""
     place = {"crs": "EPSG:32631", "transform": from_origin(5e5, 54e5, 0.00029988, 0.00029988)}
-    layout = {"tiled": True, "compress": "jpeg", "photometric": "ycbcr", "bigtiff": "yes"}
+    layout = {"tiled": True, "compress": compress, "bigtiff": "yes"}
+    layout["photometric"] = "ycbcr" if compress == "jpeg" else "rgb"
     with rasterio.open(
         path, "w", "GTiff", across * SIDE, across * SIDE, 3, dtype="uint8", **place, **layout
     ) as file:
@@ -40,16 +42,17 @@ def main() -> None:
             for index in range(number):
                 (folder / f"{index}.jpg").symlink_to(PHOTOS[index % len(PHOTOS)])
             costs["photos", number] = count(folder)
-        for across in (10, 32):
-            write_mosaic(mosaic := Path(scratch, "mosaic.tif"), across)
-            costs["mosaic", across**2] = count(mosaic)
+        for across, compress in ((10, "none"), (32, "none"), (10, "jpeg"), (32, "jpeg")):
+            write_mosaic(mosaic := Path(scratch, "mosaic.tif"), across, compress)
+            os.sync()
+            costs[f"mosaic (compression: {compress})", across**2] = count(mosaic)
     speeds = {key: key[1] * SIDE**2 / 1e6 / cost.seconds for key, cost in costs.items()}
     for (kind, number), cost in costs.items():
         print(
             f"{kind}, {number * SIDE**2 / 1e6:.0f} megapixels: {cost.seconds:.1f} s, "
-            f"{cost.megabytes:.0f} MB, {speeds[kind, number]:.1f} megapixels a second"
+            f"{cost.megabytes:.0f} MB, {speeds[kind, number] / speeds['photos', 1000]:.0%} "
+            "of the per-pixel speed on 1,000 photos"
         )
-    print(f"Mosaic over photos, per pixel: {speeds['mosaic', 1024] / speeds['photos', 1000]:.0%}")
 
 
 if __name__ == "__main__":

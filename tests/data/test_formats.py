@@ -75,7 +75,7 @@ def test_kaggle_images_without_a_row_have_no_heads(root):
     (root / "images").rename(root / "train")
     (root / "test").mkdir()
     (root / "train" / "c.png").rename(root / "test" / "c.png")
-    table = 'image_id,width,height,bbox,source\na,200,100,"[10.0, 20.0, 5.0, 6.0]",ethz_1\n'
+    table = 'image_id,width,height,bbox,source\na,200.0,100,"[10.0, 20.0, 5.0, 6.0]",ethz_1\n'
     assert labels(root / "train.csv", table) == {"a": [[10, 20, 15, 26]], "b": []}
 
 

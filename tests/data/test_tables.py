@@ -28,6 +28,7 @@ def read(tmp_path, content):
         CLEAN.replace("1250.5", '"1,250.5"'),
         "Trial 7, June\n\n" + CLEAN,
         SEMICOLONS,
+        SEMICOLONS.replace("1250,5", "1\N{NO-BREAK SPACE}250,5"),
         "sep=;\n" + SEMICOLONS.replace("1250,5", "1.250,5"),
     ],
 )

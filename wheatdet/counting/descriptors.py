@@ -15,7 +15,7 @@ from wheatdet.ops import expand_dims, rmac_descriptor, squeeze_dims
 
 _SIDE = 192  # any copy of a picture, large or small, is described at this size
 _LAYOUT_SIDE = 24
-_NEIGHBOURS = 8
+_NEIGHBOURS = 24
 _SAME_CONTENT = 0.9  # cosine of two descriptors
 _SAME_LAYOUT = 0.6  # correlation of two layouts
 

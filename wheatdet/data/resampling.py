@@ -28,6 +28,8 @@ def resize_window(
 
     Averaging whole blocks first is quick, and is what a JPEG's reduced decoding does.
     """
+    if stored == scaled:
+        return read(window, 1)
     step = np.divide(stored, scaled)
     factor = max(int(step.min() + 1e-3), 1)
     box = np.array(window) * np.tile(step, 2) / factor

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -20,6 +22,7 @@ IMAGE_NAMES = ("image_name", "image_path", "image_id", "filename", "file", "phot
 SUFFIXES = {".csv", ".tsv", ".txt"}
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
+_SEARCHED_FOR_MARK = 5000  # rows
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL = re.compile(r"-?\d*([.,])\d+")
 
@@ -47,6 +50,10 @@ class Table:
     def numbers(self, column: str, required: bool = True) -> np.ndarray:
         """The column as float64. An empty cell is NaN, or an error if `required`."""
         cells = self.text(column)
+        if self.delimiter != ";" and self._decimal_mark != ",":
+            with suppress(ValueError):  # most columns need no cell-by-cell care
+                if np.isfinite(plain := np.array(cells, float)).all():
+                    return plain
         values = np.array([self._number(cell, row, column) for row, cell in enumerate(cells)])
         if required and "" in cells:
             raise UserError(f"{self.where(cells.index(''))}: {column} is empty.")
@@ -57,6 +64,7 @@ class Table:
             return float(cell)
         if not cell:
             return np.nan
+        cell = re.sub(r"(?<=\d)[ '](?=\d{3}\b)", "", unicodedata.normalize("NFKC", cell))
         mark = self._decimal_mark
         if mark is None and _MAYBE_THOUSANDS.fullmatch(cell):
             if "," in cell or self.delimiter == ";":
@@ -78,7 +86,7 @@ class Table:
     def _decimal_mark(self) -> str | None:
         """The mark of the first number that leaves no doubt."""
         for cells in self.cells.values():
-            for cell in cells:
+            for cell in cells[:_SEARCHED_FOR_MARK]:
                 if (found := _DECIMAL.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell):
                     return found[1]
         return None
@@ -99,25 +107,27 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
         raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
     delimiter, header_row = found
     reader = _rows(text, delimiter, strict=True)
-    titles = [title.strip() for title in next(islice(_rows(text, delimiter), header_row, None))]
-    rows, lines = [], []
+    titles = [
+        title.strip() for title in next(islice(_rows(text[: 2**16], delimiter), header_row, None))
+    ]
+    header, rows, lines = tuple(titles), [], []
     try:
         for line, row in enumerate(islice(reader, header_row + 1, None), header_row + 2):
-            cells = [cell.strip() for cell in row]
-            if any(cells) and cells != titles:  # joined files repeat their header
+            cells = tuple(map(str.strip, row))  # the garbage collector skips tuples of text
+            if any(cells) and cells != header:  # joined files repeat their header
                 rows.append(cells)
                 lines.append(line)
     except csv.Error as error:
         raise UserError(f"{path}, after row {(lines or [1])[-1]}: {error}.") from error
     width = max(index for index, title in enumerate(titles) if title) + 1
-    for cells, line in zip(rows, lines, strict=True):
+    for index, cells in enumerate(rows):
         if len(cells) != width:
             if any(cells[width:]):
                 raise UserError(
-                    f"{path}, row {line}: more cells than the header has. "
+                    f"{path}, row {lines[index]}: more cells than the header has. "
                     f"Put quotes around a value that holds {delimiter!r}."
                 )
-            cells += [""] * (width - len(cells))
+            rows[index] += ("",) * (width - len(cells))
 
     names = _name_columns(titles, {**required, **(optional or {})})
     if repeated := [name for name in names if name and names.count(name) > 1]:

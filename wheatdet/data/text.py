@@ -15,4 +15,6 @@ def read_text(path: Path, first_bytes: int = -1) -> str:
         raise UserError(f"{path} is over the limit of {MAX_LABEL_BYTES >> 30} GiB for a text file.")
     with path.open("rb") as file:
         data = file.read(first_bytes)
+    if not data:  # it would log a complaint
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

@@ -20,7 +20,7 @@ def empty_safe(loss: Loss, weigh_targets: Loss | None = None) -> Loss:
             return loss(input, target, reduction=reduction, **options)
         each = loss(input, target, reduction="none", **options)
         if weigh_targets is None or target.is_floating_point():
-            return each.sum().div(torch.sym_max(each.numel(), 1))
+            return each.mean() if each.numel() else each.sum()
         divisor = weigh_targets(target, **options)
         return each.sum() / torch.where(divisor > 0, divisor, 1)
 

@@ -72,22 +72,21 @@ def _pictures(summary: Summary, heads_of: Callable[[int], Detections]) -> list[P
         file = row.path if isinstance(row, ImageRow) else row.raster
         assert file
         scale, heads = summary.images[index_of[file]].scale or 1, heads_of(index_of[file])
+        outline = row.outline if isinstance(row, PlotRow) else None
         try:
             source = open_source(file)
-            boxes = heads.moved(factor=1 / source.to_stored).boxes
-            if isinstance(row, PlotRow) and row.outline is not None:
-                x, y = (row.outline.min(axis=0) + row.outline.max(axis=0)) / 2
-            elif max(source.size) * scale > _WHOLE_WITHIN:
-                x, y = np.divide(source.size, 2)
+            boxes = {overlays.HEAD: heads.moved(factor=1 / source.to_stored).boxes}
+            if outline is None and max(source.size) * scale > _WHOLE_WITHIN:
+                outline = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * source.size
+            if outline is None:
+                url, shown = overlays.thumbnail(source, boxes), ""
             else:
-                url = overlays.thumbnail(source, {overlays.HEAD: boxes})
-                return Picture(url, row.name, f"{row.heads} heads. {row.note}", bool(row.note))
-            url = overlays.as_data_url(overlays.draw(source, {overlays.HEAD: boxes}, scale, (x, y)))
+                url = overlays.as_data_url(overlays.draw(source, boxes, scale, outline))
+                shown = "its middle is shown"
         except UserError:  # the file has gone since it was counted
             return None
-        return Picture(
-            url, row.name, f"{row.heads} heads; its middle is shown. {row.note}", bool(row.note)
-        )
+        caption = "; ".join(filter(None, (f"{row.heads} heads", shown, row.note)))
+        return Picture(url, row.name, caption, bool(row.note))
 
     with ThreadPoolExecutor(2) as pool:
         return list(filter(None, pool.map(picture, chosen)))

@@ -22,17 +22,20 @@ def draw(
     source: Source,
     boxes: Mapping[str, np.ndarray],
     scale: float,
-    around: tuple[float, float] | None = None,
+    outline: np.ndarray | None = None,
 ) -> Image.Image:
-    """`boxes` are by colour, in the source's pixels. With `around`, only a square at that point."""
+    """`boxes` are by colour, in the source's pixels. With `outline`, a square at its middle."""
     size = np.array(scaled_size(source.size, scale))
     zoom, low, extent = size / source.size, np.zeros(2, int), size
-    if around:
+    if outline is not None:
+        around = (outline.min(axis=0) + outline.max(axis=0)) / 2
         extent = np.minimum(THUMBNAIL_SIDE, size)
         low = (around * zoom - extent / 2).clip(0, size - extent).astype(int)
     x1, y1, x2, y2 = np.r_[low, low + extent].tolist()
     image = Image.fromarray(source.read(scale, (x1, y1, x2, y2))[0])
     pen = ImageDraw.Draw(image)
+    if outline is not None:
+        pen.line((outline * zoom - low).ravel().tolist(), fill="white", width=3)
     for colour, own in boxes.items():
         placed = own * np.tile(zoom, 2) - np.tile(low, 2)
         for box in placed[((placed[:, 2:] > 0) & (placed[:, :2] < extent)).all(axis=1)]:

@@ -24,7 +24,8 @@ from wheatdet.data.images import ImageError
 from wheatdet.data.resampling import Window, resize_window, scaled_size
 
 MAX_PIXELS = 10**12
-_CACHE_BYTES = 512 * 2**20  # GDAL would otherwise keep 5% of the machine's memory
+# GDAL would keep 5% of the machine's memory. Strips are needed again by the next tile in the row.
+_TILE_CACHE_BYTES, _STRIP_CACHE_BYTES = 48 * 2**20, 512 * 2**20
 _READ_WHOLE_PIXELS = 20_000_000
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLES, _SAMPLE_SIDE = 6, 128  # a grid of small windows shows the range of values
@@ -35,7 +36,7 @@ class Raster:
 
     def __init__(self, path: Path) -> None:
         self.path: Path | None = path
-        self._lock = threading.Lock()
+        self._lock, self._cache_bytes = threading.Lock(), _TILE_CACHE_BYTES
         with (
             self._reading(),
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
@@ -43,6 +44,8 @@ class Raster:
             self._file = file = rasterio.open(path.resolve(), driver="GTiff")
         if file.width * file.height > MAX_PIXELS:
             raise ImageError(f"{path}: over the limit of {MAX_PIXELS // 10**9} gigapixels.")
+        if file.block_shapes[0][1] >= file.width:
+            self._cache_bytes = _STRIP_CACHE_BYTES
         self.size = self.stored_size = (file.width, file.height)
         self.crs = pyproj.CRS(file.crs) if file.crs and not file.transform.is_identity else None
         self.gsd_mm: float | None = None
@@ -78,31 +81,35 @@ class Raster:
         x1, y1, x2, y2 = region
         window = RasterWindow(x1, y1, x2 - x1, y2 - y1)
         if window.width * window.height <= _READ_WHOLE_PIXELS:
-            return self._read_image(window, (window.height, window.width)).reduce(factor)
-        # GDAL averages slowly, but without holding the region.
-        return self._read_image(window, (-(-window.height // factor), -(-window.width // factor)))
+            image = self._read_image(window, (window.height, window.width)).reduce(factor)
+        else:  # GDAL averages slowly, but without holding the region
+            shape = (-(-window.height // factor), -(-window.width // factor))
+            image = self._read_image(window, shape)
+        return image.convert("RGB") if image.mode == "RGBX" else image
 
-    def _read_image(self, window: RasterWindow, shape: tuple[int, ...]) -> Image.Image:
-        options = {"window": window, "out_shape": shape, "resampling": Resampling.average}
+    def _read_image(self, window: RasterWindow, shape: tuple[int, int]) -> Image.Image:
+        """GDAL writes straight into Pillow's layout of four bytes to a pixel."""
+        pixels = np.empty((*shape, 4), np.uint8)
+        rgb = pixels[..., :3].transpose(2, 0, 1)
+        deep = self._file.dtypes[0] != "uint8"
+        options = {"window": window, "resampling": Resampling.average}
+        masks = []
         with self._lock, self._reading():
             colours, alpha, white = self._bands
-            planes = self._file.read(colours, **options)
-            valid = None
+            target = {"out_shape": shape} if deep else {"out": rgb}
+            planes = self._file.read(colours, **target, **options)
             if alpha:
-                valid = self._file.read(alpha, **options) > 0
-            if (
-                MaskFlags.all_valid not in (flags := self._file.mask_flag_enums[0])
-                and MaskFlags.alpha not in flags
-            ):
-                unmasked = self._file.read_masks(colours, **options).any(axis=0)
-                valid = unmasked if valid is None else valid & unmasked
-        if planes.dtype.kind == "f":
-            finite = np.isfinite(planes).all(axis=0)
-            valid = finite if valid is None else valid & finite
-        bands = [Image.fromarray(plane) for plane in images.to_8_bit(planes, white)]
-        if valid is None or valid.all():
-            return Image.merge("RGB", bands)
-        return Image.merge("RGBA", [*bands, Image.fromarray(valid * np.uint8(255))])
+                masks.append(self._file.read(alpha, out_shape=shape, **options) > 0)
+            if {MaskFlags.all_valid, MaskFlags.alpha}.isdisjoint(self._file.mask_flag_enums[0]):
+                masks.append(self._file.read_masks(colours, out_shape=shape, **options).any(axis=0))
+        if deep:
+            masks.append(np.isfinite(planes).all(axis=0))
+            for plane, values in zip(rgb, planes, strict=True):
+                plane[:] = images.to_8_bit(values, white)
+        mode = "RGBX"
+        if not (valid := np.all(masks, axis=0)).all():
+            mode, pixels[..., 3] = "RGBA", valid * np.uint8(255)
+        return Image.frombuffer(mode, shape[::-1], pixels, "raw", mode, 0, 1)
 
     @cached_property
     def _bands(self) -> tuple[list[int], int | None, float]:
@@ -138,7 +145,7 @@ class Raster:
     def _reading(self) -> Iterator[None]:
         try:
             # By default GDAL fills a truncated JPEG block with grey.
-            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
+            with rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
                 yield
         except RasterioError as error:
             raise ImageError(

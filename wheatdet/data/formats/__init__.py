@@ -33,7 +33,15 @@ FORMATS: dict[str, ModuleType] = {
     "table": box_table,
 }
 _LABEL_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".xml"}
-_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, SyntaxError, YAMLError)
+_MALFORMED = (
+    LookupError,
+    ArithmeticError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    SyntaxError,
+    YAMLError,
+)
 
 
 def read_dataset(given: str | Path, format: str | None = None) -> Dataset:
@@ -50,6 +58,8 @@ def read_dataset(given: str | Path, format: str | None = None) -> Dataset:
     files = [path for path in files if path.suffix.lower() in _LABEL_SUFFIXES]
     claims = {name: FORMATS[name].claim(files) for name in ([format] if format else FORMATS)}
     claims = {name: claimed for name, claimed in claims.items() if claimed}
+    if given.is_file() and not given.stat().st_size and not claims:
+        raise UserError(f"{given} is empty.")
     if not claims:
         raise UserError(
             f"Found no labels in {given}. Tried: {format or ', '.join(FORMATS)}. "

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.folder import Folder
 from wheatdet.data.formats import documents
@@ -31,7 +33,8 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         corners.append((x, y, x + width, y + height))
 
     boxes, split = as_boxes(corners), folder.split_of(path)
-    widths, heights, sources = map(table.text, _OPTIONAL)
+    widths, heights = (np.nan_to_num(table.numbers(x, required=False)) for x in ("width", "height"))
+    sources = table.text("source")
     found = {name: folder.find(name, path) for name in groups}
     for name, rows in groups.items():
         yield LabelledImage(

@@ -96,15 +96,18 @@ def write_predictions(images: Sequence[LabelledImage], path: Path, address: str)
 def _box(kind: str, value: dict[str, Any], size: tuple[int, int]) -> list[float] | None:
     def pixels(*names: str) -> list[float]:
         return (
-            (np.array([value[name] for name in names]).reshape(-1, 2) * size / 100).ravel().tolist()
+            (np.array([float(value[name]) for name in names]).reshape(-1, 2) * size / 100)
+            .ravel()
+            .tolist()
         )
 
+    turn = float(value.get("rotation") or 0)
     if kind.startswith("polygon"):
-        return documents.enclosing(np.array(value["points"]) * size / 100)
+        return documents.enclosing(np.array(value["points"], float) * size / 100)
     if kind.startswith("rectangle"):
         x, y, width, height = pixels("x", "y", "width", "height")
-        return documents.rotated((x, y, x + width, y + height), value.get("rotation", 0), (x, y))
+        return documents.rotated((x, y, x + width, y + height), turn, (x, y))
     if kind.startswith("ellipse"):
         x, y, rx, ry = pixels("x", "y", "radiusX", "radiusY")
-        return documents.around_ellipse(x, y, rx, ry, value.get("rotation", 0))
+        return documents.around_ellipse(x, y, rx, ry, turn)
     return None

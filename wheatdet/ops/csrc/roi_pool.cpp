@@ -13,7 +13,7 @@ namespace wheatdet {
 namespace {
 
 constexpr int64_t kTaskElements = 1 << 15;  // less work than this is not worth a thread
-constexpr int64_t kLineChannels = 16;       // threads that sum must not share a cache line
+constexpr int64_t kLineChannels = 16;       // a cache line of float32
 
 // Faulting a fresh output in 4 KiB at a time costs more than pooling into it.
 void prefer_huge_pages(const Tensor& tensor) {
@@ -74,7 +74,8 @@ void pool(Tensor features, Tensor rois, double scale, Tensor output, Tensor argm
     const T* const input = data<T>(features);
     const R* const boxes = data<R>(rois);
     T* const pooled = data<T>(output);
-    torch::stable::parallel_for(0, shape.rois, kTaskElements / size + 1, [&](int64_t k, int64_t end) {
+    const int64_t grain = kTaskElements / size + 1;
+    torch::stable::parallel_for(0, shape.rois, grain, [&](int64_t k, int64_t end) {
       std::vector<T> scratch(channels_first ? size : 0);
       for (; k < end; ++k) {
         const R* roi = boxes + 5 * k;
@@ -112,21 +113,28 @@ void unpool(Tensor gradient, Tensor rois, Tensor argmax, Tensor sums) {
     Wide<T>* const maps = data<Wide<T>>(sums);
     torch::stable::parallel_for(0, lines, grain, [&](int64_t first_line, int64_t end_line) {
       const int64_t begin = first_line * kLineChannels;
-      const int64_t end = std::min(end_line * kLineChannels, channels);
+      const int64_t width = std::min(end_line * kLineChannels, channels) - begin;
+      // A private copy: on one shared map, each core's prefetches steal the other's lines.
+      const int64_t pitch = width + kLineChannels;
+      std::vector<Wide<T>> own(shape.images * cells * pitch);
       for (int64_t k = 0; k < shape.rois; ++k) {
         if (!is_valid(boxes + 5 * k, shape.images)) continue;
-        Wide<T>* map = maps + int64_t(boxes[5 * k]) * cells * channels;
-        const int32_t* cell = winners + k * shape.rows * shape.columns * channels;
+        Wide<T>* map = own.data() + int64_t(boxes[5 * k]) * cells * pitch;
+        const int32_t* cell = winners + k * shape.rows * shape.columns * channels + begin;
         for (int64_t row = 0; row < shape.rows; ++row) {
           for (int64_t column = 0; column < shape.columns; ++column, cell += channels) {
-            const T* values = incoming + k * step[0] + row * step[1] + column * step[2];
-            for (int64_t c = begin; c < end; ++c) {
+            const T* values =
+                incoming + k * step[0] + row * step[1] + column * step[2] + begin * step[3];
+            for (int64_t c = 0; c < width; ++c) {
               if (uint64_t(cell[c]) < uint64_t(cells)) {
-                map[cell[c] * channels + c] += Wide<T>(values[c * step[3]]);
+                map[cell[c] * pitch + c] += Wide<T>(values[c * step[3]]);
               }
             }
           }
         }
+      }
+      for (int64_t cell = 0; cell < shape.images * cells; ++cell) {
+        std::copy_n(own.data() + cell * pitch, width, maps + cell * channels + begin);
       }
     });
   });
