@@ -18,6 +18,7 @@ Detect = Callable[[Path], list[list[float]]]
 def yolo() -> Detect:
     os.environ |= {
         "YOLO_OFFLINE": "1",
+        "ORT_DISABLE_TELEMETRY": "1",
         "YOLO_AUTOINSTALL": "false",
         "YOLO_CONFIG_DIR": str(Path.cwd()),
     }

@@ -38,6 +38,8 @@ def bare_epoch(steps: int) -> Counter[str]:
         spent[name] += time.perf_counter_ns() - began
 
     for number in range(steps):
+        with phase("data, not yet cached"):
+            crops[number]
         with phase("data"):
             batch = crops[number]
         assert not isinstance(batch, Exception)
@@ -58,8 +60,11 @@ def main() -> None:
         train([*OVERRIDES, f"run_dir={run}"])
         progress = read_checkpoint(Path(run, "last.ckpt"))["wheatdet"]["progress"]
     spent = bare_epoch(progress["batches"])
-    bare, framework = spent.total() / 1e9, progress["seconds"] - progress["validation_seconds"]
+    uncached = spent.pop("data, not yet cached")
+    bare = (spent.total() - spent["data"] + uncached) / 1e9
+    framework = progress["seconds"] - progress["validation_seconds"]
     print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
+    print(f"If every crop had to decode its image, data would take {uncached / 1e9 / bare:.0%}")
     print(
         f"{progress['batches']} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
         f"({framework / bare - 1:+.1%}) with its set-up, logs, clipping and weight average; "

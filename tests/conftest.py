@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+import wheatdet  # noqa: F401 (it turns telemetry off before any test imports ONNX Runtime)
+
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -1,11 +1,16 @@
 """Detect and count wheat heads: `wheatdet.load().count("plot.jpg").count`."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from wheatdet.errors import UserError
 
 if TYPE_CHECKING:
     from wheatdet.api import load
+
+# Both libraries read these as they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "load"]

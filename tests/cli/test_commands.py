@@ -35,6 +35,17 @@ def test_help(cli, command):
     assert f"Usage: wheatdet {command}" in cli(*command.split(), "--help")
 
 
+def test_counting_starts_no_telemetry(tmp_path, monkeypatch):
+    """With telemetry on, ONNX Runtime keeps a device id and a queue in the home folder."""
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    write_field(tmp_path / "a.jpg")
+    modules_loaded_by("count", tmp_path / "a.jpg", "--device", "cpu", "--out", tmp_path / "out")
+    assert not list(home.iterdir())
+
+
 def test_help_and_counting_import_little(tmp_path):
     assert not {"numpy", "torch"} & modules_loaded_by("--help")
     write_field(tmp_path / "a.jpg")

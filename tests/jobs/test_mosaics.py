@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import geopandas
 import numpy as np
@@ -142,6 +143,16 @@ def test_two_flights_are_not_added_together(count, tmp_path):
     flights = [write_raster(tmp_path / f"{day}.tif") for day in ("june", "july")]
     first, second = count(*flights, "--plots", write_plots(tmp_path / "p.gpkg", [(0, 0, 900, 900)]))
     assert first["heads"] == second["heads"] and second["mosaic"].endswith("july.tif")
+
+
+def test_many_mosaics_keep_few_files_open(tmp_path):
+    path, before = (
+        write_raster(tmp_path / "m.tif", PIXELS[:, :64, :64]),
+        len(list(Path("/dev/fd").iterdir())),
+    )
+    rasters = [Raster(path) for _ in range(60)]
+    assert len(list(Path("/dev/fd").iterdir())) - before < 30
+    assert np.array_equal(rasters[0].read(1, (0, 0, 64, 64))[0], np.asarray(IMAGE)[:64, :64])
 
 
 def test_a_truncated_mosaic_has_no_count(count, tmp_path):

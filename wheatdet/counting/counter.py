@@ -112,6 +112,8 @@ class Counter:
         area_m2 = None
         if gsd_mm:
             area_m2 = math.prod(source.size) * source.valid_share(scale) * (gsd_mm / 1000) ** 2
+        elif self.fixed_scale is None:  # a guess, good for a warning but never for an area
+            gsd_mm = self.info.gsd_mm * scale / self.info.scale
         doubts = [] if fits else [trust.NO_SCALE_FITS]
         return self.judge(candidates, scale, gsd_mm, area_m2, doubts)
 

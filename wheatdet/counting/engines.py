@@ -42,7 +42,6 @@ class OnnxEngine:
     name = "ONNX Runtime, CPU"
 
     def __init__(self, graph: bytes) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()

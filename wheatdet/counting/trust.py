@@ -30,7 +30,7 @@ def doubts(
     heads = len(candidates.above(info.thresholds["count"]))
     if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
         reasons.append(
-            f"at {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"
+            f"at about {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"
         )
     if not _PLAUSIBLE_SIZE[0] <= seen.size <= _PLAUSIBLE_SIZE[1]:
         way = "larger" if seen.size > 1 else "smaller"

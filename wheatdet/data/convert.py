@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -47,12 +48,12 @@ def convert(dataset: Dataset, to: str, out: Path) -> Dataset:
 def distinct_names(file_names: Iterable[str]) -> list[str]:
     """Number the repeats, so that files from several folders can share one, and a label folder."""
     taken, names = set(), []
+    uses: Counter[str] = Counter()
     for name in file_names:
         base = candidate = stem(name)
-        number = 1
         while (key := folded_parts(candidate)[-1]) in taken:
-            number += 1
-            candidate = f"{base}_{number}"
+            uses[base] += 1
+            candidate = f"{base}_{uses[base] + 1}"
         taken.add(key)
         names.append(candidate + name[len(base) :])
     return names

@@ -17,7 +17,8 @@ _MOST_CALIBRATION_IMAGES = 60
 def finish(config: Config, data: TrainingData) -> None:
     run_dir = Path(config["run_dir"])
     model = read_model(run_dir / f"{config['validation']['keep']}.ckpt")
-    on_train = config["validation"]["calibrate_on_train"]
+    no_val_heads = not any(len(image.boxes) for image in data.val)  # its threshold would count 0
+    on_train = config["validation"]["calibrate_on_train"] or no_val_heads
     comparison: Comparison | None = None
     before = run_dir / "init.safetensors"
     if on_train or before.exists():

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +37,9 @@ class Raster:
     def __init__(self, path: Path) -> None:
         self.path: Path | None = path
         self._lock, self._cache_bytes = threading.Lock(), _TILE_CACHE_BYTES
-        with (
-            self._reading(),
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        ):
-            self._file = file = rasterio.open(path.resolve(), driver="GTiff")
+        self.location = path.resolve()
+        with self._reading():
+            file = self._file
         if file.width * file.height > MAX_PIXELS:
             raise ImageError(f"{path}: over the limit of {MAX_PIXELS // 10**9} gigapixels.")
         if file.block_shapes[0][1] >= file.width:
@@ -64,6 +62,10 @@ class Raster:
             )
         self.to_stored = np.divide(self.stored_size, self.size)
         self.to_map: Affine = file.transform * Affine.scale(*self.to_stored)
+
+    @property
+    def _file(self) -> Any:
+        return _open(self)
 
     def read(self, scale: float, window: Window) -> Pixels:
         scaled = scaled_size(self.size, scale)
@@ -151,6 +153,13 @@ class Raster:
             raise ImageError(
                 f"{self.path}: cannot be read ({error.__cause__ or error})."
             ) from error
+
+
+@lru_cache(maxsize=16)
+def _open(raster: Raster) -> Any:
+    """Few files stay open: a trial may come as a GeoTIFF for each of thousands of plots."""
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterio.open(raster.location, driver="GTiff")
 
 
 def _pixel_on_ground(file: Any, crs: pyproj.CRS) -> tuple[float, float, float]:
