@@ -1,5 +1,6 @@
 """The 8-bit form of an exported graph."""
 
+import copy
 import logging
 import tempfile
 from collections.abc import Iterable
@@ -7,7 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 from onnxruntime import quantization
+
+
+_WEIGHT_STEPS = 64  # on each side of 0, in ONNX Runtime's reduced range
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -23,7 +28,7 @@ def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
     """Quantise the backbone, neck and towers. The predictors and box arithmetic stay in float."""
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
-        onnx.save(graph, source)
+        onnx.save(_with_balanced_kernels(graph), source)
         logging.disable(logging.WARNING)  # its advice to pre-process is for unoptimised graphs
         try:
             quantization.quantize_static(
@@ -41,6 +46,27 @@ def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
         finally:
             logging.disable(logging.NOTSET)
         return target.read_bytes()
+
+
+def _with_balanced_kernels(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Round the trunk's weights beforehand, so that each kernel keeps its sum.
+
+    Feature maps are smooth and positive, so errors that add up over a kernel do most of the harm.
+    """
+    graph = copy.deepcopy(graph)
+    trunk = set(_trunk(graph.graph))
+    names = {x.input[1] for x in graph.graph.node if x.op_type == "Conv" and x.name in trunk}
+    for tensor in graph.graph.initializer:
+        if tensor.name in names:
+            weights = numpy_helper.to_array(tensor)
+            kernels = weights.reshape(*weights.shape[:2], -1).astype(float)
+            step = np.abs(kernels).max(axis=(1, 2), keepdims=True).clip(1e-30) / _WEIGHT_STEPS
+            whole, rest = np.divmod(kernels / step, 1)
+            rank = (-rest).argsort(axis=2).argsort(axis=2)
+            rounded = (whole + (rank < rest.sum(axis=2, keepdims=True).round())) * step
+            balanced = rounded.reshape(weights.shape).astype(np.float32)
+            tensor.CopyFrom(numpy_helper.from_array(balanced, tensor.name))
+    return graph
 
 
 def _trunk(graph: onnx.GraphProto) -> list[str]:
