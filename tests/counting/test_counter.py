@@ -94,7 +94,8 @@ def test_unusable_scales(model, given, message):
 
 def test_a_wrong_scale_is_flagged(model):
     assert model.count(field()[0], gsd_mm=0.3).status == "ok"
-    assert "larger than" in model.count(field()[0], gsd_mm=0.7).note
+    assert "smaller than" in model.count(field()[0], gsd_mm=0.12).note
+    assert "coarse" in model.count(field()[0], gsd_mm=1.5).note
 
 
 def test_transparent_pixels_have_no_heads_and_no_area(model):

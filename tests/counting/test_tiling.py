@@ -36,6 +36,12 @@ def test_a_head_on_a_seam_counts_once_and_touching_heads_stay_two():
     assert sorted(joined.boxes[:, 0]) == [220, 234, 256]
 
 
+def test_a_head_longer_than_the_margin_counts_once():
+    tiles = tiling.plan_tiles((512, 100), 320, 64)
+    parts = [detections([[160, 0, 320, 30]], [0.8]), detections([[192, 5, 350, 20]], [0.7])]
+    assert tiling.join(tiles, parts, 0.45).scores.tolist() == pytest.approx([0.8])
+
+
 def test_tiles_give_the_count_of_one_pass(demo_model):
     image, truth = field((4000, 3800), 1450)
     whole = wheatdet.load(demo_model, scale="native", tile=8192).count(image)

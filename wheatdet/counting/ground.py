@@ -45,7 +45,8 @@ def require_countable(gsd_mm: float) -> None:
     if gsd_mm > REFUSED_GSD_MM:
         raise UserError(
             f"at {gsd_mm:.3g} mm per pixel the resolution is too coarse: a head is a few pixels "
-            f"wide, and most are missed. Counting needs {REFUSED_GSD_MM} mm per pixel or finer."
+            "wide, and a quarter or more are missed. "
+            f"Counting needs {REFUSED_GSD_MM} mm per pixel or finer."
         )
     if gsd_mm < _FINEST_GSD_MM:
         raise UserError(f"{gsd_mm:.3g} mm per pixel is microscopic. Is the unit right?")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wheatdet.data.boxes import Detections, centres, ious
+from wheatdet.data.boxes import Detections, areas, centres, ious, overlaps
 from wheatdet.data.resampling import Window
 
 GRID = 32  # tiles start on the coarsest stride, so a head meets the same cells in any tile
@@ -25,6 +25,11 @@ class Tile:
     def own(self, detections: Detections) -> Detections:
         """The detections centred in the core or just outside, where `join` settles repeats."""
         return detections[_within(centres(detections.boxes), self.core, _SLACK)]
+
+    def cuts(self, boxes: np.ndarray) -> np.ndarray:
+        """Which boxes reach an edge of the window that is not the picture's own."""
+        inner = np.not_equal(self.window, self.core)
+        return (inner & (np.abs(boxes - self.window) < _SLACK)).any(axis=1)
 
 
 def margin_for(head_px: float) -> int:
@@ -57,7 +62,12 @@ def join(tiles: Sequence[Tile], found: Sequence[Detections], iou: float) -> Dete
                 continue
             near_a = np.flatnonzero(_within(centres(found[a].boxes), tiles[b].window))
             near_b = np.flatnonzero(_within(centres(found[b].boxes), tiles[a].window))
-            pairs = np.nonzero(ious(found[a].boxes[near_a], found[b].boxes[near_b]) > iou)
+            boxes_a, boxes_b = found[a].boxes[near_a], found[b].boxes[near_b]
+            # A head too large for the margin shows as two parts, which overlap less.
+            cut = tiles[a].cuts(boxes_a)[:, None] | tiles[b].cuts(boxes_b)
+            smaller = np.minimum(areas(boxes_a)[:, None], areas(boxes_b))
+            parts = cut & (overlaps(boxes_a, boxes_b) > iou * smaller)
+            pairs = np.nonzero(parts | (ious(boxes_a, boxes_b) > iou))
             in_a, in_b = near_a[pairs[0]], near_b[pairs[1]]
             a_wins = found[a].scores[in_a] >= found[b].scores[in_b]
             repeats[a] += in_a[~a_wins].tolist()

@@ -11,7 +11,6 @@ import onnx
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-
 _WEIGHT_STEPS = 64  # on each side of 0, in ONNX Runtime's reduced range
 
 
