@@ -3,11 +3,11 @@
 import csv
 import json
 import tempfile
+import timeit
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import median_seconds
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.formats import coco, gwhd, read_dataset
 from wheatdet.data.labels import LabelledImage
@@ -38,7 +38,9 @@ def measure(path: Path) -> list[float]:
         text = path.read_text()
         return json.loads(text) if path.suffix == ".json" else list(csv.reader(text.splitlines()))
 
-    return median_seconds(lambda: read_dataset(path), parse, repeats=1)
+    return [
+        timeit.timeit(call, "gc.enable()", number=1) for call in (lambda: read_dataset(path), parse)
+    ]
 
 
 def main() -> None:

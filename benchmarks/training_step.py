@@ -55,20 +55,28 @@ def bare_epoch(steps: int) -> Counter[str]:
     return spent
 
 
-def main() -> None:
+def framework_run(*overrides: str) -> tuple[int, float]:
+    """Its steps, and its seconds without validation."""
     with tempfile.TemporaryDirectory() as run:
-        train([*OVERRIDES, f"run_dir={run}"])
+        train([*OVERRIDES, *overrides, f"run_dir={run}"])
         progress = read_checkpoint(Path(run, "last.ckpt"))["wheatdet"]["progress"]
-    spent = bare_epoch(progress["batches"])
+    return progress["batches"], progress["seconds"] - progress["validation_seconds"]
+
+
+def main() -> None:
+    framework_run("trainer.max_steps=1")  # warms the caches
+    _, start_up = framework_run("trainer.max_steps=1")
+    steps, seconds = framework_run()
+    framework = (seconds - start_up) * steps / (steps - 1)
+    spent = bare_epoch(steps)
     uncached = spent.pop("data, not yet cached")
     bare = (spent.total() - spent["data"] + uncached) / 1e9
-    framework = progress["seconds"] - progress["validation_seconds"]
     print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
     print(f"If every crop had to decode its image, data would take {uncached / 1e9 / bare:.0%}")
     print(
-        f"{progress['batches']} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
-        f"({framework / bare - 1:+.1%}) with its set-up, logs, clipping and weight average; "
-        f"validation {progress['validation_seconds']:.1f} s more"
+        f"{steps} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
+        f"({framework / bare - 1:+.1%}) with its logs, clipping and weight average, "
+        f"after {start_up:.1f} s of start-up"
     )
 
 
