@@ -53,7 +53,8 @@ def count(
     """
     from wheatdet.counting.counter import Counter
     from wheatdet.counting.ground import Ground
-    from wheatdet.jobs.count import CountJob, run_count
+    from wheatdet.jobs.count import run_count
+    from wheatdet.jobs.count_plan import CountJob
     from wheatdet.models.model_file import read_model
 
     ground = Ground(gsd_mm, area_m2, height_m)

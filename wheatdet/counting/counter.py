@@ -103,7 +103,7 @@ class Counter:
         gsd_mm = ground.gsd_of(source.size, source.path) if ground else None
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.scanner, source)
-            scale, candidates, fits = fit.scale, fit.detections, fit.fits
+            scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
         else:
             scale = self.scale_at(gsd_mm) if gsd_mm else self.fixed_scale or self.info.scale
             candidates, fits = None, True

@@ -7,6 +7,7 @@ import numpy as np
 from wheatdet.data.boxes import Detections, areas
 from wheatdet.models.model_file import ModelInfo
 
+_PLAUSIBLE_SIZE = (0.55, 1.9)  # chosen on the validation split
 _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 
 
@@ -15,6 +16,10 @@ class Evidence:
     heads: int
     size: float  # the typical box over the training heads'; 1 without heads
     confidence: float  # the typical score over the threshold; near 1, half of them are guesses
+
+    @property
+    def plausible_size(self) -> bool:
+        return _PLAUSIBLE_SIZE[0] <= self.size <= _PLAUSIBLE_SIZE[1]
 
 
 def lowest_score_used(info: ModelInfo) -> float:

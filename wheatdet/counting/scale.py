@@ -14,7 +14,6 @@ from wheatdet.data.resampling import scaled_size
 
 # Chosen on the validation split. Sizes are relative to the training heads.
 _RIGHT_SIZE = (0.75, 1.45)
-_PLAUSIBLE_SIZE = (0.55, 1.9)
 _SURE = 1.7  # a confidence that needs no second look
 _CREDIBLE = 1.4  # a search looks often, so chance alone would pass a lower bar
 _ENOUGH_HEADS = 3
@@ -32,10 +31,6 @@ class Fit:
     @property
     def sized(self) -> bool:
         return _RIGHT_SIZE[0] <= self.evidence.size <= _RIGHT_SIZE[1]
-
-    @property
-    def fits(self) -> bool:
-        return _PLAUSIBLE_SIZE[0] <= self.evidence.size <= _PLAUSIBLE_SIZE[1]
 
     @property
     def convincing(self) -> bool:

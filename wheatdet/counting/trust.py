@@ -14,7 +14,6 @@ _NEAR = 1.5  # a score within this factor of the threshold is near it
 _MANY_NEAR = 0.35  # as a share of the count
 _FEWEST_NEAR = 3
 _UNLIKE_WHEAT = 1.4  # confidence
-_PLAUSIBLE_SIZE = (0.55, 1.9)
 
 
 def near_threshold(candidates: Detections, threshold: float) -> int:
@@ -32,7 +31,7 @@ def doubts(
         reasons.append(
             f"at about {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"
         )
-    if not _PLAUSIBLE_SIZE[0] <= seen.size <= _PLAUSIBLE_SIZE[1]:
+    if not seen.plausible_size:
         way = "larger" if seen.size > 1 else "smaller"
         reasons.append(f"the heads look far {way} than they should at this scale: check it")
     near = near_threshold(candidates, info.trained_threshold)

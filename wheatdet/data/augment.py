@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from wheatdet.data.boxes import areas, as_boxes
 from wheatdet.data.distractors import draw_clutter
 from wheatdet.data.images import PADDING_COLOUR
 
@@ -69,7 +70,7 @@ class FieldAugment:
             pixels, boxes = self._zoomed_crop(pixels, boxes, rng)
         self.pipeline.set_random_seed(int(rng.integers(2**31)))
         result = self.pipeline(image=self._relight(pixels, rng), bboxes=boxes)
-        return result["image"], np.asarray(result["bboxes"], np.float32).reshape(-1, 4)
+        return result["image"], as_boxes(result["bboxes"])
 
     def _zoomed_crop(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
@@ -96,8 +97,7 @@ class FieldAugment:
         )
         moved = (boxes - np.tile(corner, 2)) * np.tile((width, height) / window, 2)
         shown = moved.clip(0, (width, height, width, height))
-        area, shown_area = (np.prod(b[:, 2:] - b[:, :2], axis=1) for b in (moved, shown))
-        return crop, shown[shown_area >= self.min_visibility * area].astype(np.float32)
+        return crop, as_boxes(shown[areas(shown) >= self.min_visibility * areas(moved)])
 
     def _relight(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Exposure, white balance, gamma and haze, as one look-up table."""

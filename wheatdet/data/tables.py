@@ -33,7 +33,6 @@ csv.field_size_limit(2**30)
 class Table:
     path: Path
     delimiter: str
-    titles: dict[str, str]  # each column's header as typed
     cells: dict[str, list[str]]
     lines: list[int]
 
@@ -135,7 +134,6 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     return Table(
         path,
         delimiter,
-        {name: title for name, title in zip(names, titles, strict=True) if name},
         {name: [cells[index] for cells in rows] for index, name in enumerate(names) if name},
         lines,
     )

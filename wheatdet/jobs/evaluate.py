@@ -119,7 +119,7 @@ def evaluate_predictions(
     rows_by_image: dict[Path | str, list[int]] = {}
     for name, rows in rows_by_name.items():
         matches = set(index.matches(name))
-        if len(matches) > 1 or not matches.isdisjoint(rows_by_image):
+        if len(matches) > 1 or not rows_by_image.keys().isdisjoint(matches):
             raise UserError(f"{predictions.where(rows[0])}: several images are called {name}.")
         rows_by_image |= {image: [row for row in rows if is_box[row]] for image in matches}
     keys = [image.path or image.name for image in labels.images]
