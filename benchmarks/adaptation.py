@@ -15,7 +15,7 @@ from wheatdet.counting.selection import choose
 from wheatdet.data.formats import gwhd
 from wheatdet.data.labels import LabelledImage
 from wheatdet.jobs.evaluate import as_results, count_all, load_labels
-from wheatdet.jobs.select import survey
+from wheatdet.jobs.select import describe_all
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import count_interval, fit_counts
 from wheatdet.models.model_file import read_model
@@ -80,11 +80,10 @@ def main() -> None:
     for domain in options.domains:
         images = [image for image in load_labels(GWHD, "test").images if image.domain == domain]
         print(f"{domain}, calibrated on {COUNTED} counts: {calibration(images)}", flush=True)
-        surveyed = survey(Counter(read_model(MODEL)), [image.file for image in images])
-        descriptions, doubtful = zip(*surveyed, strict=True)
+        descriptions = describe_all(read_model(MODEL), [image.file for image in images])
         for seed in range(options.seeds):
             picks = {
-                "select": [x.index for x in choose(descriptions, doubtful, LABELLED, seed)],
+                "select": [x.index for x in choose(descriptions, LABELLED, seed)],
                 "random": np.random.default_rng(seed).permutation(len(images))[:LABELLED].tolist(),
             }
             for name in options.choices:

@@ -19,11 +19,12 @@ epochs: 30
 minutes: null
 
 optimizer:
+  name: muon # or adamw
   lr: 4.0e-3
   weight_decay: 0.03
   warmup_steps: 100
   average_decay: 0.999 # of the weight average, which is what gets validated and saved
-  freeze_norm: false # keep BatchNorm's statistics, for very small data sets
+  frozen: [] # parts that do not learn, such as backbone.body.layer1; it makes steps quicker
 
 validation:
   every_epochs: 1

@@ -1,7 +1,6 @@
 """The Python interface."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from PIL import Image
 from wheatdet.counting.counter import Count, Counter
 from wheatdet.counting.ground import Ground
 from wheatdet.counting.inputs import find_images, open_source
-from wheatdet.counting.sources import Photo, Source
+from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.count import run_count
 from wheatdet.jobs.count_plan import CountJob
@@ -62,16 +61,12 @@ class Model:
             return run_count(self._counter, job, resume=False, overwrite=overwrite)
         files = find_images(paths)
         if isinstance(image, PathLike) and files == paths:
-            return self._count_source(open_source(files[0]), ground)
+            return self._counter.count(open_source(files[0]), ground)
         workers = self._counter.scanner.engine.workers
         counts = mapped(
-            lambda x: self._count_source(open_source(x), ground), files, workers, "Counting"
+            lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
         )
         return dict(zip(files, counts, strict=True))
-
-    def _count_source(self, source: Source, ground: Ground) -> Count:
-        count = self._counter.count(source, Ground(source.gsd_mm) if source.gsd_mm else ground)
-        return replace(count, candidates=count.candidates.moved(factor=source.to_stored))
 
 
 def load(

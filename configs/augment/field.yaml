@@ -5,3 +5,4 @@ wide_zoom_share: 0.1
 colour: 1.0 # strength of exposure, gamma, hue and saturation changes
 degrade_share: 0.2 # blur, low resolution, compression or sharpening
 clutter_share: 0.02 # drawn pictures without wheat
+dense_share: 0.35 # two crops grown into each other, for a denser stand

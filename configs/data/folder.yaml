@@ -6,8 +6,9 @@ val_share: 0.15 # for data without a validation split
 hold_out: [] # domains to validate on and never train on
 scale: 0.5 # images are resized by this for the network
 rescale: true # bring heads far from the priors' size to it
-gsd_mm: 0.3 # nominal mm per pixel of images that need no rescaling
+gsd_mm: null # mm per pixel of these images; without it, it is guessed from the size of the heads
 crops_per_image: 4 # in each epoch
+balance: 0.0 # 0 draws every image equally often, and 1 every domain
 batch_size: auto
 workers: auto
 cache_gb: 1.5 # of decoded images, over all workers

@@ -3,13 +3,16 @@ import pytest
 
 from wheatdet.data.augment import FieldAugment
 from wheatdet.data.boxes import as_boxes
+from wheatdet.data.interleave import interleave
+
+PLAIN = {"colour": 0, "degrade_share": 0, "clutter_share": 0}
 
 
 @pytest.mark.parametrize("shape", [(150, 220), (60, 70)])
 def test_boxes_follow_the_pixels(shape):
     pixels = np.zeros((*shape, 3), np.uint8)
     pixels[20:44, 30:66] = 255
-    augment = FieldAugment(96, colour=0, degrade_share=0, clutter_share=0, wide_zoom_share=0.3)
+    augment = FieldAugment(96, **PLAIN, dense_share=0, wide_zoom_share=0.3)
     checked = 0
     for seed in range(60):
         crop, boxes = augment(pixels, as_boxes([30, 20, 66, 44]), np.random.default_rng(seed))
@@ -26,3 +29,22 @@ def test_clutter_has_no_heads():
     pixels, boxes = np.zeros((99, 99, 3), np.uint8), as_boxes([0, 0, 99, 99])
     crop, kept = FieldAugment(64, clutter_share=1)(pixels, boxes, np.random.default_rng(0))
     assert crop.std() > 1 and kept.shape == (0, 4)
+
+
+def test_a_dense_crop_labels_the_heads_of_both_its_halves():
+    pixels = np.zeros((96, 96, 3), np.uint8)
+    pixels[10:24, 50:80] = 255
+    augment = FieldAugment(96, (1, 1), **PLAIN, dense_share=1, wide_zoom_share=0, stretch=1)
+    for seed in range(8):
+        crop, boxes = augment(pixels, as_boxes([50, 10, 80, 24]), np.random.default_rng(seed))
+        labelled = np.zeros((96, 96), bool)
+        for x1, y1, x2, y2 in boxes.round().astype(int):
+            labelled[y1:y2, x1:x2] = True
+        assert len(boxes) == 2 and np.array_equal(crop[..., 0] > 127, labelled)
+
+
+def test_a_head_that_is_covered_loses_its_box():
+    lit, shaded = np.full((2, 64, 64, 3), 40, np.uint8)
+    lit[10:40, 10:40], shaded[44:], shaded[20:30, 20:30] = 250, 200, 60
+    _, boxes = interleave((lit, as_boxes([10, 10, 40, 40])), (shaded, as_boxes([20, 20, 30, 30])))
+    assert boxes.tolist() == [[10, 10, 40, 40]]

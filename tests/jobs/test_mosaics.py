@@ -213,3 +213,20 @@ def test_real_rasters_are_measured_and_refused(count, raster, plots, area, bound
     assert row["heads"] == "" and "too coarse" in row["note"]
     placed = polygons.on_raster(polygons.read_polygons(plots), Raster(raster), 0)
     assert placed[0].bounds == pytest.approx(bounds, abs=0.01)
+
+
+def test_every_command_takes_a_rasters_own_resolution(cli, count, demo_model, tmp_path):
+    # Its pixels are said to be twice their size, so a search would settle on another scale.
+    place = (UTM[0], UTM[1] * rasterio.Affine.scale(2))
+    raster = write_raster(tmp_path / "plot.tif", PIXELS[:, :512, :512], place)
+    (tmp_path / "labels.csv").write_text("image,x1,y1,x2,y2\nplot.tif,10,10,90,90\n")
+    options = ("--model", demo_model, "--data", tmp_path / "labels.csv", "--split", "all")
+    cli("evaluate", *options, "--out", tmp_path / "scores")
+    (counted,), (scored,) = count(raster), rows(tmp_path / "scores/per_image.csv")
+    assert (scored["heads"], float(scored["scale"])) == (counted["heads"], pytest.approx(1, 1e-3))
+
+    for name in "abc":
+        write_raster(tmp_path / f"{name}.tif", place=(UTM[0], UTM[1] * rasterio.Affine.scale(30)))
+    (tmp_path / "known.csv").write_text("image,heads\na.tif,150\nb.tif,150\nc.tif,150\n")
+    options = ("--model", demo_model, "--out", tmp_path / "fitted.safetensors")
+    assert "a.tif: at 9 mm" in cli("calibrate", tmp_path / "known.csv", *options, status=2)

@@ -1,5 +1,6 @@
 import pytest
 import torch
+import torchvision
 
 from tests.helpers import TINY
 from wheatdet.data.boxes import as_boxes
@@ -33,7 +34,9 @@ def truth(*boxes):
 def dense(priors, logits):
     priors = torch.tensor(priors).float()
     zeros = torch.zeros(1, len(priors), 4)
-    return DenseOutput(torch.tensor([logits]), zeros, priors[None], priors, zeros[0] + 1, zeros)
+    steps = torch.ones(len(priors), 2, dtype=torch.long)
+    logits = torch.tensor([logits])
+    return DenseOutput(logits, zeros, priors[None], priors, zeros[0] + 1, steps, zeros)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -121,4 +124,32 @@ def test_mining_takes_the_three_hardest_negatives():
 
 def test_suppression_stays_within_an_image():
     boxes, scores = torch.tensor([[0.0, 0, 9, 9]] * 3), torch.tensor([0.5, 0.75, 0.25])
-    assert survivors(boxes, scores, torch.tensor([0, 0, 1]), 2, 0.5)[1].tolist() == [0.75, 0.25]
+    assert survivors(boxes, scores, torch.tensor([0, 0, 1]), 2, 0.5).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("model", ["ssd", "ssd_multibox"])
+@torch.no_grad()
+def test_a_box_is_the_mean_of_its_like_in_nearby_cells(model):
+    torch.manual_seed(0)
+    network = detector(f"model={model}").eval()
+    for head in network.heads:
+        head.score.bias.zero_()
+        head.score.weight.normal_(std=1)
+    images = torch.randint(255, (2, 160, 224, 3))
+    output = network.dense(images)
+    image, prior, _ = network.propose(output, network.architecture.nms_iou)
+    places = [
+        (stride, slot, row, column)
+        for stride, level in zip(network.strides, network.priors, strict=True)
+        for row in range(160 // stride)
+        for column in range(224 // stride)
+        for slot in range(level.per_cell)
+    ]
+    apart = (torch.tensor(places)[prior, None] - torch.tensor(places)).abs()
+    near = (apart[..., :2] == 0).all(dim=2) & (apart[..., 2:] <= 2).all(dim=2)
+    voted, own = network(images)[0], output.boxes[image, prior]
+    for box, kept, index, voters in zip(voted, own, image, near, strict=True):
+        boxes, scores = output.boxes[index, voters], output.logits[index, voters].sigmoid()
+        weights = scores**2 * (torchvision.ops.box_iou(kept[None], boxes)[0] > 0.5)
+        torch.testing.assert_close(box, weights @ boxes / weights.sum(), atol=1e-3, rtol=0)
+    assert set(image.tolist()) == {0, 1} and (voted - own).abs().max() > 1

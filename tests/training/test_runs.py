@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -85,6 +86,36 @@ def test_no_two_crops_are_alike_and_the_cache_is_bounded(small_set):
         x.name for x in data.train
     )
     assert 0 < sum(x.nbytes for x in crops._cache.values()) <= 60_000
+
+
+@pytest.mark.parametrize(("balance", "share"), [(0, 3 / 12), (0.5, 1 / (1 + 3**0.5)), (1, 1 / 2)])
+def test_balancing_draws_a_small_domain_more_often(small_set, balance, share):
+    data = prepare_data(compose_config([f"data.root={small_set}"])["data"], 0, 0.5, 37.5)
+    data.train[:] = [replace(x, domain="ab"[index >= 3]) for index, x in enumerate(data.train)]
+    crops = Crops(data, FieldAugment(64), 12, 0, 2**20, balance)
+    names = [name for number in range(20) for name in crops[number].names]
+    assert set(names) == {x.name for x in data.train}
+    assert np.isin(names, [x.name for x in data.train[:3]]).mean() == pytest.approx(share, abs=0.02)
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adamw"])
+def test_frozen_parts_stay_as_they_were_and_the_rest_learns(
+    cli, tiny, demo_model, tmp_path, optimizer
+):
+    frozen = ("backbone.body.conv1", "backbone.body.bn1")
+    chosen = (f"optimizer.name={optimizer}", f"optimizer.frozen=[{','.join(frozen)}]")
+    cli("train", *tiny, "epochs=2", f"init={demo_model}", *chosen)
+    before, after = (read_model(x).weights for x in (demo_model, tmp_path / "run"))
+    for name in (x for x in before if x.endswith(("weight", "running_mean"))):
+        assert np.array_equal(before[name], after[name]) == name.startswith(frozen), name
+    said = cli("train", *tiny, "optimizer.frozen=[stem]", "overwrite=true", status=2)
+    assert "no part stem" in said and "backbone.body.layer1" in said
+
+
+def test_a_known_resolution_is_recorded(cli, tiny, demo_model, tmp_path):
+    for start in ("null", demo_model):
+        cli("train", *tiny, "epochs=1", f"init={start}", "data.gsd_mm=0.45", "overwrite=true")
+        assert read_model(tmp_path / "run").info.gsd_mm == 0.45
 
 
 def test_minutes_end_the_schedule(cli, tiny, tmp_path):

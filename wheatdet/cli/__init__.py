@@ -55,6 +55,8 @@ def run(arguments: list[str]) -> int:
         if (extra := _EXTRAS.get(str(error.name))) is None:
             raise
         message = f'This needs the extra "{extra}". In the checkout: pip install ".[{extra}]"'
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 141
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except KeyboardInterrupt:

@@ -17,7 +17,7 @@ def select(
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> int:
-    """Pick the images most worth labelling, with pre-labels for CVAT and Label Studio.
+    """Pick a varied set of images to label, with pre-labels for CVAT and Label Studio.
 
     Args:
         paths: Image files, or folders of them.

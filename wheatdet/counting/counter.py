@@ -1,7 +1,7 @@
 """The Counter: a model and its settings, which turn one picture into a Count."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,6 +14,7 @@ from wheatdet.counting.scale import find_scale
 from wheatdet.counting.scanner import Scanner
 from wheatdet.counting.sources import Source
 from wheatdet.data.boxes import Detections
+from wheatdet.data.images import ImageError
 from wheatdet.errors import UserError
 from wheatdet.metrics.intervals import count_interval
 from wheatdet.models.architecture import SCORE_FLOOR
@@ -100,7 +101,8 @@ class Counter:
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
     def count(self, source: Source, ground: Ground | None = None) -> Count:
-        gsd_mm = ground.gsd_of(source.size, source.path) if ground else None
+        """A picture that knows its own resolution needs no `ground`, and overrules it."""
+        gsd_mm = _resolution(source, ground or Ground())
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.scanner, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
@@ -115,7 +117,8 @@ class Counter:
         elif self.fixed_scale is None:  # a guess, good for a warning but never for an area
             gsd_mm = self.info.gsd_mm * scale / self.info.scale
         doubts = [] if fits else [trust.NO_SCALE_FITS]
-        return self.judge(candidates, scale, gsd_mm, area_m2, doubts)
+        count = self.judge(candidates, scale, gsd_mm, area_m2, doubts)
+        return replace(count, candidates=candidates.moved(factor=source.to_stored))
 
     def judge(
         self,
@@ -129,6 +132,17 @@ class Counter:
         heads = len(candidates.above(self.threshold))
         interval = count_interval(heads, self.spread) if self.spread else None
         return Count(candidates, self.threshold, scale, area_m2, "; ".join(doubts), interval)
+
+
+def _resolution(source: Source, ground: Ground) -> float | None:
+    try:
+        if gsd_mm := source.gsd_mm or ground.gsd_of(source.size, source.path):
+            require_countable(gsd_mm)
+    except UserError as error:
+        if source.path is None or isinstance(error, ImageError):
+            raise
+        raise UserError(f"{source.path}: {error}") from error
+    return gsd_mm
 
 
 def _named_or_number(

@@ -1,4 +1,4 @@
-"""Choosing what to label: the most doubtful image of each group of similar ones."""
+"""Choosing what to label: the most typical image of each group of similar ones."""
 
 import warnings
 from collections.abc import Sequence
@@ -16,32 +16,26 @@ class Choice:
     reason: str
 
 
-def choose(
-    descriptions: Sequence[Description], doubtful: Sequence[int], n: int, seed: int = 0
-) -> list[Choice]:
-    """`doubtful` counts each image's detections near the threshold. Larger groups come first."""
+def choose(descriptions: Sequence[Description], n: int, seed: int = 0) -> list[Choice]:
+    """Larger groups come first. A group that holds only near-duplicates gives up its place."""
     contents = np.array([description.content for description in descriptions], float)
     groups = min(n, len(np.unique(contents, axis=0)))
-    with warnings.catch_warnings(action="ignore"):  # an empty group only leaves a place to fill
-        _, group_of = kmeans2(contents, groups, minit="++", seed=seed)
-    sizes = np.bincount(group_of, minlength=groups)
-    by_doubt = np.argsort(-np.array(doubtful), kind="stable")
+    with warnings.catch_warnings(action="ignore"):  # so does an empty one
+        middles, group_of = kmeans2(contents, groups, minit="++", seed=seed)
+    sizes = np.bincount(group_of)
+    typical_first = np.argsort(np.linalg.norm(contents - middles[group_of], axis=1), kind="stable")
     chosen: list[Choice] = []
 
     def is_new(index: int) -> bool:
         own = descriptions[index]
         return not any(index == x.index or own.duplicates(descriptions[x.index]) for x in chosen)
 
-    def take(index: int, why: str) -> None:
-        chosen.append(Choice(int(index), f"{why}; {doubtful[index]} uncertain detections"))
-
     for group in np.argsort(-sizes, kind="stable"):
-        if (best := next(filter(is_new, by_doubt[group_of[by_doubt] == group]), None)) is not None:
-            alone = sizes[group] == 1
-            take(
-                best, "unlike the others" if alone else f"stands for {sizes[group]} similar images"
-            )
-    for index in by_doubt:
+        members = typical_first[group_of[typical_first] == group].tolist()
+        if (best := next(filter(is_new, members), None)) is not None:
+            alike = f"typical of {len(members)} similar images"
+            chosen.append(Choice(best, alike if len(members) > 1 else "unlike the others"))
+    for index in typical_first[::-1].tolist():
         if len(chosen) < n and is_new(index):
-            take(index, "the most doubtful of the rest")
+            chosen.append(Choice(index, "the least typical of the rest"))
     return chosen

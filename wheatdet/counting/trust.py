@@ -16,11 +16,6 @@ _FEWEST_NEAR = 3
 _UNLIKE_WHEAT = 1.4  # confidence
 
 
-def near_threshold(candidates: Detections, threshold: float) -> int:
-    scores = candidates.scores
-    return int(np.sum((scores >= threshold / _NEAR) & (scores < threshold * _NEAR)))
-
-
 def doubts(
     candidates: Detections, scale: float, gsd_mm: float | None, info: ModelInfo
 ) -> list[str]:
@@ -34,7 +29,8 @@ def doubts(
     if not seen.plausible_size:
         way = "larger" if seen.size > 1 else "smaller"
         reasons.append(f"the heads look far {way} than they should at this scale: check it")
-    near = near_threshold(candidates, info.trained_threshold)
+    ratios = candidates.scores / info.trained_threshold
+    near = int(np.sum((ratios >= 1 / _NEAR) & (ratios < _NEAR)))
     if not heads:
         reasons.append("no heads were found: check that this is wheat after heading, from above")
     elif seen.confidence < _UNLIKE_WHEAT:

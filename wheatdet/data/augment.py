@@ -10,6 +10,7 @@ import numpy as np
 from wheatdet.data.boxes import areas, as_boxes
 from wheatdet.data.distractors import draw_clutter
 from wheatdet.data.images import PADDING_COLOUR
+from wheatdet.data.interleave import interleave
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it contacts PyPI
 import albumentations as A
@@ -31,7 +32,8 @@ class FieldAugment:
         colour: float = 1.0,
         degrade_share: float = 0.2,
         clutter_share: float = 0.02,
-        min_visibility: float = 0.25,
+        dense_share: float = 0.35,
+        min_visibility: float = 0.3,
     ) -> None:
         if not isinstance(size, int) or size < 64:
             raise ValueError(f"augment.size must be a whole number, 64 or more, not {size}")
@@ -39,7 +41,7 @@ class FieldAugment:
             raise ValueError("a zoom must be two positive factors, as in augment.zoom=[0.7,1.4]")
         self.size, self.stretch, self.colour = size, stretch, colour
         self.zoom, self.wide_zoom, self.wide_zoom_share = zoom, wide_zoom, wide_zoom_share
-        self.clutter_share = clutter_share
+        self.clutter_share, self.dense_share = clutter_share, dense_share
         degradations = [
             A.MotionBlur(blur_limit=(3, 7), allow_shifted=False),
             A.GaussianBlur(sigma_limit=(0.5, 1.3)),
@@ -64,21 +66,31 @@ class FieldAugment:
     def __call__(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        if rng.random() < self.clutter_share:
-            pixels, boxes = draw_clutter(self.size, rng), boxes[:0]
-        else:
-            pixels, boxes = self._zoomed_crop(pixels, boxes, rng)
+        pixels, boxes = self._scene(pixels, boxes, rng)
         self.pipeline.set_random_seed(int(rng.integers(2**31)))
         result = self.pipeline(image=self._relight(pixels, rng), bboxes=boxes)
         return result["image"], as_boxes(result["bboxes"])
 
-    def _zoomed_crop(
+    def _scene(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        if rng.random() < self.clutter_share:
+            return draw_clutter(self.size, rng), boxes[:0]
         # Rare extreme zooms keep box sizes truthful at a wrong scale; the scale search needs that.
         limits = self.wide_zoom if rng.random() < self.wide_zoom_share else self.zoom
+        zoom = math.exp(rng.uniform(*np.log(limits)))
+        crop = self._zoomed_crop(pixels, boxes, zoom, rng)
+        if rng.random() < self.dense_share:
+            other, its_boxes = self._zoomed_crop(pixels, boxes, zoom, rng)
+            # Transposed, so that two windows that overlap do not show the same head twice.
+            return interleave(crop, (cv2.transpose(other), its_boxes[:, [1, 0, 3, 2]]))
+        return crop
+
+    def _zoomed_crop(
+        self, pixels: np.ndarray, boxes: np.ndarray, factor: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         stretch = self.stretch ** rng.uniform(-0.5, 0.5)
-        zoom = math.exp(rng.uniform(*np.log(limits))) * np.array([stretch, 1 / stretch])
+        zoom = factor * np.array([stretch, 1 / stretch])
         extent = np.array(pixels.shape[1::-1])
         window = np.clip(np.round(self.size / zoom), 1, extent).astype(int)
         # Clipping a wider draw shows the image's borders about as often as its middle.

@@ -14,8 +14,13 @@ def draw_clutter(size: int, rng: np.random.Generator) -> np.ndarray:
         centre = rng.uniform(0, size, 2)
         corners = centre + rng.normal(0, radius, (5, 2)) * rng.uniform(0.15, 1, 2)
         cv2.fillConvexPoly(canvas, cv2.convexHull(corners.astype(np.int32)), colour, cv2.LINE_AA)
-    rough = canvas.astype(np.float32)
-    for cells in (4, 16, size // 4, size // 2):
-        noise = rng.normal(0, rng.uniform(0, 22), (cells, cells)).astype(np.float32)
-        rough += cv2.resize(noise, (size, size), interpolation=cv2.INTER_CUBIC)[..., None]
-    return rough.clip(0, 255).astype(np.uint8)
+    # Grain that comes in patches, as on stone and bark, looks most like spikelets.
+    patchiness = np.exp(rng.uniform(0, 0.7) * _noise(size, rng.integers(4, 24), rng))
+    grain = sum(rng.uniform(0, 22) * _noise(size, size // step, rng) for step in (2, 3, 5))
+    shade = sum(rng.uniform(0, 22) * _noise(size, cells, rng) for cells in (4, 16))
+    return (canvas + (grain * patchiness + shade)[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def _noise(size: int, cells: int | np.integer, rng: np.random.Generator) -> np.ndarray:
+    coarse = rng.standard_normal((cells, cells), np.float32)
+    return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)

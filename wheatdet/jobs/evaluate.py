@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wheatdet.counting.counter import Count, Counter
-from wheatdet.counting.sources import Photo
+from wheatdet.counting.inputs import open_source
 from wheatdet.data import checks
 from wheatdet.data.boxes import Detections
 from wheatdet.data.cells import safe_path, safe_text
@@ -67,7 +67,7 @@ def load_labels(
 def count_all(counter: Counter, images: list[LabelledImage]) -> list[Count]:
     workers = counter.scanner.engine.workers
     return list(
-        mapped(lambda image: counter.count(Photo(image.file)), images, workers, "Detecting")
+        mapped(lambda image: counter.count(open_source(image.file)), images, workers, "Detecting")
     )
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from wheatdet.counting import trust
 from wheatdet.counting.counter import Counter
 from wheatdet.counting.descriptors import Describer, Description
+from wheatdet.counting.engines import usable_cores
 from wheatdet.counting.inputs import find_images, open_source
 from wheatdet.counting.selection import choose
 from wheatdet.counting.sources import Photo, Source
@@ -65,13 +65,12 @@ def run_select(
     if not (files := [file for file in files if not file.resolve().is_relative_to(copies)]):
         raise UserError(f"The images are inside {out}. Choose another --out.")
     counter = Counter(model, device=device)
-    surveyed = dict(zip(files, survey(counter, files, crop), strict=True))
-    failures = [result for result in surveyed.values() if isinstance(result, str)]
-    readable = {file: result for file, result in surveyed.items() if not isinstance(result, str)}
+    described = dict(zip(files, describe_all(model, files, crop), strict=True))
+    failures = [result for result in described.values() if isinstance(result, str)]
+    readable = {file: result for file, result in described.items() if not isinstance(result, str)}
     if not readable:
         raise UserError(f"No image could be read. {failures[0]}")
-    descriptions, doubtful = zip(*readable.values(), strict=True)
-    choices = choose(descriptions, doubtful, n)
+    choices = choose(list(readable.values()), n)
 
     shutil.rmtree(copies, ignore_errors=True)
     copies.mkdir(parents=True)
@@ -95,21 +94,19 @@ def run_select(
     return len(images), failures
 
 
-def survey(
-    counter: Counter, files: Sequence[Path], crop: int | None = None
-) -> list[tuple[Description, int] | str]:
-    """Each file's description and its number of doubtful detections, or why it is unreadable."""
-    describe = Describer(counter.model)
+def describe_all(
+    model: ModelFile, files: Sequence[Path], crop: int | None = None
+) -> list[Description | str]:
+    """Each file's description, or why it is unreadable."""
+    describe = Describer(model)
 
-    def look(file: Path) -> tuple[Description, int] | str:
+    def look(file: Path) -> Description | str:
         try:
-            source = _cropped(file, crop)
-            candidates = counter.count(source).candidates
-            return describe(source), trust.near_threshold(candidates, counter.threshold)
+            return describe(_cropped(file, crop))
         except ImageError as error:
             return str(error)
 
-    return list(mapped(look, files, min(counter.scanner.engine.workers, 4), "Looking"))
+    return list(mapped(look, files, min(usable_cores(), 4), "Looking"))
 
 
 def _cropped(file: Path, crop: int | None) -> Source:

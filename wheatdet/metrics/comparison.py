@@ -7,7 +7,7 @@ import numpy as np
 
 from wheatdet.metrics.accuracy import by_domain
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.metrics.thresholds import unbiased_threshold
+from wheatdet.metrics.thresholds import left_out_threshold
 
 _FEW_IMAGES = 10
 
@@ -52,15 +52,10 @@ def compare(
 
     Each image is scored at a threshold calibrated without it, or the new model would be favoured.
     """
-    total = sum(len(result.truth) for result in after)
+    scores, true = [x.detections.scores for x in after], [len(x.truth) for x in after]
     thresholds = [
-        unbiased_threshold(
-            [other.detections.scores for other in after if other is not result],
-            total - len(result.truth),
-        )
-        if len(after) > 1
-        else old_threshold
-        for result in after[: len(before)]
+        left_out_threshold(scores, true, index) if len(after) > 1 else old_threshold
+        for index in range(len(before))
     ]
     return Comparison(
         _score(dict.fromkeys(before, old_threshold)),

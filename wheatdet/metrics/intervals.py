@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.metrics.thresholds import unbiased_threshold
+from wheatdet.metrics.thresholds import left_out_threshold, unbiased_threshold
 
 LEVEL = 0.9
 
@@ -28,7 +28,7 @@ def fit_counts(scores: Sequence[np.ndarray], true: np.ndarray) -> Calibration:
     total = int(true.sum())
     left_out = np.array(
         [
-            np.sum(own >= unbiased_threshold([*scores[:i], *scores[i + 1 :]], total - true[i]))
+            np.sum(own >= left_out_threshold(scores, true.tolist(), i))
             for i, own in enumerate(scores)
         ]
     )

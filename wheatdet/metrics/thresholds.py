@@ -16,6 +16,11 @@ def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
     return float(ranked[kept] + ranked[kept + 1]) / 2
 
 
+def left_out_threshold(scores: Sequence[np.ndarray], true: Sequence[int], index: int) -> float:
+    """The unbiased threshold of every image but one."""
+    return unbiased_threshold([*scores[:index], *scores[index + 1 :]], sum(true) - true[index])
+
+
 def best_wda_threshold(results: Sequence[ImageResult]) -> float:
     grid = np.arange(SCORE_FLOOR, 1, 0.005)
     scores = wda(results, grid)

@@ -30,11 +30,12 @@ class FastRCNN(SSD):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         output = self.dense(images)
-        proposals, first_scores, image = self.propose(output, SCORE_FLOOR, _PROPOSAL_IOU)
-        logits, boxes = self.refine(output.features, proposals, image)
+        image, prior, first_scores = self.propose(output, _PROPOSAL_IOU)
+        logits, boxes = self.refine(output.features, output.boxes[image, prior], image)
         scores = (first_scores * logits.sigmoid()).sqrt()
         scores = scores * (scores >= SCORE_FLOOR)  # NMS passes over a score of 0
-        return survivors(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
+        keep = survivors(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
+        return boxes[keep], scores[keep], image[keep]
 
     def losses(self, output: DenseOutput, truth: Truth, objective: Objective) -> dict[str, Tensor]:
         proposals, image = self._training_proposals(output)
@@ -68,6 +69,7 @@ class FastRCNN(SSD):
         image = torch.arange(batch, device=prior.device).repeat_interleave(candidates)
         # A diverged run should reach the loss check, which names its images.
         scores = logits.flatten().sigmoid() * boxes.isfinite().all(dim=1)
-        boxes, _, image = survivors(boxes.nan_to_num(0, 0, 0), scores, image, batch, _PROPOSAL_IOU)
+        keep = survivors(boxes.nan_to_num(0, 0, 0), scores, image, batch, _PROPOSAL_IOU)
+        boxes, image = boxes[keep], image[keep]
         rank = torch.arange(len(image), device=image.device) - torch.searchsorted(image, image)
         return boxes[rank < _TRAINING_PROPOSALS], image[rank < _TRAINING_PROPOSALS]

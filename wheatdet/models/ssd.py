@@ -1,5 +1,6 @@
 """The single-stage detector."""
 
+import torch
 from torch import Tensor, nn
 
 from wheatdet.layers import cat
@@ -9,6 +10,7 @@ from wheatdet.models.heads import DenseHead
 from wheatdet.models.neck import FeaturePyramid
 from wheatdet.models.structures import DenseOutput, Objective, Truth
 from wheatdet.models.suppression import survivors
+from wheatdet.models.voting import voted_boxes
 from wheatdet.ops import PriorBox
 from wheatdet.ops.boxes import decode
 
@@ -40,17 +42,16 @@ class SSD(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the boxes (K, 4), scores (K,) and image indices (K,) of the whole batch."""
-        return self.propose(self.dense(images), SCORE_FLOOR, self.architecture.nms_iou)
+        output = self.dense(images)
+        image, prior, scores = self.propose(output, self.architecture.nms_iou)
+        return voted_boxes(output, image, prior), scores, image
 
     def losses(self, output: DenseOutput, truth: Truth, objective: Objective) -> dict[str, Tensor]:
         return objective(output, truth)
 
-    def pyramid(self, images: Tensor) -> dict[int, Tensor]:
-        return self.neck(self.backbone(images))
-
     def dense(self, images: Tensor) -> DenseOutput:
         """A prediction for every prior."""
-        pyramid = self.pyramid(images)
+        pyramid = self.neck(self.backbone(images))
         levels = [
             (*head(pyramid[stride]), *prior(pyramid[stride]))
             for stride, head, prior in zip(self.strides, self.heads, self.priors, strict=True)
@@ -58,12 +59,20 @@ class SSD(nn.Module):
         logits, level_offsets, features, level_priors, level_variances = zip(*levels, strict=True)
         offsets, priors, variances = cat(level_offsets, 1), cat(level_priors), cat(level_variances)
         boxes = decode(offsets, priors, variances)
-        return DenseOutput(cat(logits, 1), offsets, boxes, priors, variances, features[0])
+        steps = cat([_steps(x, y.per_cell) for x, y in zip(features, self.priors, strict=True)])
+        return DenseOutput(cat(logits, 1), offsets, boxes, priors, variances, steps, features[0])
 
     @staticmethod
-    def propose(output: DenseOutput, floor: float, iou: float) -> tuple[Tensor, Tensor, Tensor]:
-        scores = output.logits.sigmoid()
-        image, prior = (scores >= floor).nonzero().unbind(1)
-        return survivors(
-            output.boxes[image, prior], scores[image, prior], image, scores.shape[0], iou
-        )
+    def propose(output: DenseOutput, iou: float) -> tuple[Tensor, Tensor, Tensor]:
+        """The image indices, prior indices and scores, each (K,), of what NMS keeps."""
+        dense_scores = output.logits.sigmoid()
+        image, prior = (dense_scores >= SCORE_FLOOR).nonzero().unbind(1)
+        scores = dense_scores[image, prior]
+        keep = survivors(output.boxes[image, prior], scores, image, dense_scores.shape[0], iou)
+        return image[keep], prior[keep], scores[keep]
+
+
+def _steps(level: Tensor, per_cell: int) -> Tensor:
+    rows, columns = level.shape[2:]
+    across = level.new_full((rows * columns * per_cell,), per_cell, dtype=torch.long)
+    return torch.stack([across, across * columns], dim=1)

@@ -19,6 +19,7 @@ class DenseOutput:
     boxes: Tensor  # (B, A, 4), the decoded offsets
     priors: Tensor  # (A, 4)
     variances: Tensor  # (A, 4)
+    steps: Tensor  # (A, 2), from a prior's index to its twin's in the next column and row
     features: Tensor  # (B, C, H, W), the finest level after the head's convolutions
 
 

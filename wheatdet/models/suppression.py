@@ -22,10 +22,7 @@ def _(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
     return boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.long)
 
 
-def survivors(
-    boxes: Tensor, scores: Tensor, image_index: Tensor, batch: int, iou: float
-) -> tuple[Tensor, Tensor, Tensor]:
+def survivors(boxes: Tensor, scores: Tensor, image_index: Tensor, batch: int, iou: float) -> Tensor:
     """The rows that NMS keeps, by image and then by falling score. Nothing caps their number."""
     rows = expand_dims(torch.arange(batch, device=boxes.device), [1])
-    keep = suppress(boxes, (rows == image_index) * scores, iou)
-    return boxes[keep], scores[keep], image_index[keep]
+    return suppress(boxes, (rows == image_index) * scores, iou)

@@ -40,9 +40,17 @@ _NOT_NEGATIVE = [
     "optimizer.weight_decay",
     "optimizer.average_decay",
     "data.cache_gb",
+    "data.balance",
     "model.nms_iou",
 ]
-_MAY_BE = {"epochs": None, "minutes": None, "data.batch_size": "auto", "data.workers": "auto"}
+_CHOICES = {"validation.keep": ("best", "last"), "optimizer.name": ("muon", "adamw")}
+_MAY_BE = {
+    "epochs": None,
+    "minutes": None,
+    "data.gsd_mm": None,
+    "data.batch_size": "auto",
+    "data.workers": "auto",
+}
 
 
 def compose_config(overrides: list[str]) -> Config:
@@ -101,8 +109,9 @@ def _validate(config: Config) -> None:
                 raise UserError(f"{key} must be {wanted}, not {value!r}.")
     if config["epochs"] is None and config["minutes"] is None:
         raise UserError("Give epochs= or minutes=.")
-    if config["validation"]["keep"] not in ("best", "last"):
-        raise UserError("validation.keep must be best or last.")
-    for key in ("plugins", "data.hold_out"):
+    for key, choices in _CHOICES.items():
+        if value_at(config, key) not in choices:
+            raise UserError(f"{key} must be {' or '.join(choices)}.")
+    for key in ("plugins", "data.hold_out", "optimizer.frozen"):
         if not isinstance(value_at(config, key), list):
             raise UserError(f"{key} must be a list, as in {key}=[first,second].")

@@ -1,6 +1,7 @@
 """Batches of crops. Batch number n is the same whichever worker draws it, and after a resume."""
 
 import signal
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,11 +29,20 @@ class Crops(Dataset[Batch | ImageError]):
     """Endless batches: the images in shuffled rounds, each crop with its own seed."""
 
     def __init__(
-        self, data: TrainingData, augment: Augment, batch_size: int, seed: int, cache_bytes: float
+        self,
+        data: TrainingData,
+        augment: Augment,
+        batch_size: int,
+        seed: int,
+        cache_bytes: float,
+        balance: float = 0.0,
     ) -> None:
         self.data, self.augment, self.batch_size, self.seed = data, augment, batch_size, seed
         self._cache: dict[int, np.ndarray] = {}
         self._cache_room = cache_bytes
+        sizes = Counter(image.domain for image in data.train)
+        weights = np.array([sizes[image.domain] for image in data.train], float) ** -balance
+        self._turns = np.cumsum(weights / weights.mean())
         self._round, self._order = -1, np.zeros(0, int)
 
     def __getitem__(self, number: int) -> Batch | ImageError:
@@ -44,11 +54,16 @@ class Crops(Dataset[Batch | ImageError]):
         pixels, boxes, names = zip(*crops, strict=True)
         return Batch(torch.from_numpy(np.stack(pixels)), pad_boxes(list(boxes)), list(names))
 
+    def _images_of(self, this_round: int) -> np.ndarray:
+        """Evenly spaced draws: each image comes as often as its weight says, to within 1."""
+        rng = np.random.default_rng([self.seed, 0, this_round])
+        draws = np.arange(len(self._turns)) + rng.random()
+        return rng.permutation(np.searchsorted(self._turns[:-1], draws))
+
     def _crop(self, position: int) -> tuple[np.ndarray, np.ndarray, str]:
         this_round, place = divmod(position, len(self.data.train))
         if this_round != self._round:
-            shuffle = np.random.default_rng([self.seed, 0, this_round])
-            self._round, self._order = this_round, shuffle.permutation(len(self.data.train))
+            self._round, self._order = this_round, self._images_of(this_round)
         image = self.data.train[index := int(self._order[place])]
         if (pixels := self._cache.get(index)) is None:
             pixels = read_scaled(image.file, self.data.scale_of(image))

@@ -14,6 +14,7 @@ from wheatdet.models.ssd import SSD
 from wheatdet.models.structures import Objective
 from wheatdet.training.config import Config
 from wheatdet.training.datamodule import Batch
+from wheatdet.training.optimizers import frozen_parts, make_optimizer
 from wheatdet.training.progress import Progress
 
 
@@ -31,13 +32,15 @@ class DetectorModule(LightningModule):
         self.config, self.settings, self.progress = config, config["optimizer"], progress
         self.average = copy.deepcopy(detector).requires_grad_(False).eval()
         self.dense = torch.compile(detector.dense) if config["compile"] else detector.dense
+        self.frozen = frozen_parts(detector, self.settings["frozen"])
+        for part in self.frozen:
+            part.requires_grad_(False)
         self.fault = ""  # why this rank cannot go on; the supervisor stops all ranks
 
     def on_train_start(self) -> None:
         self.average.eval()
-        for module in self.detector.modules():
-            if isinstance(module, nn.modules.batchnorm._BatchNorm):
-                module.train(not self.settings["freeze_norm"])
+        for part in self.frozen:
+            part.eval()
         self._averaged, self._current = map(_floats, (self.average, self.detector))
 
     def training_step(self, batch: Batch | UserError) -> Tensor:
@@ -55,14 +58,9 @@ class DetectorModule(LightningModule):
         return loss
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        parameters = list(self.detector.parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in parameters if p.dim() > 1]},
-            {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},
-        ]
         # With float16 a fused optimiser unscales gradients itself, too late to clip them.
         fused = self.device.type in ("cpu", "cuda") and self.trainer.precision != "16-mixed"
-        return torch.optim.AdamW(groups, weight_decay=self.settings["weight_decay"], fused=fused)
+        return make_optimizer(self.detector, self.settings, fused)
 
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None

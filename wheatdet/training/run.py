@@ -67,7 +67,7 @@ def train(overrides: list[str]) -> Path:
     root = str(Path(config["data"]["root"]).expanduser().resolve())
     config["data"] |= {"root": root, "batch_size": batch_size}
     cache_bytes = config["data"]["cache_gb"] * 2**30 / max(workers, 1)
-    crops = Crops(data, augment, batch_size, config["seed"], cache_bytes)
+    crops = Crops(data, augment, batch_size, config["seed"], cache_bytes, config["data"]["balance"])
     datamodule = CropDataModule(crops, config["data"]["crops_per_image"], workers, progress)
     module = DetectorModule(detector, Objective(matcher, loss), info, config, progress)
     trainer.callbacks.append(Supervisor(module, data, started))  # type: ignore[attr-defined]

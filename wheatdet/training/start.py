@@ -16,6 +16,7 @@ from wheatdet.training.prepare import TrainingData, prepare_data
 Start = tuple[SSD, ModelInfo, TrainingData]
 
 _UNCALIBRATED = 0.3  # until the first validation
+_NOMINAL_GSD_MM = 0.3  # of images that need no rescaling, as those of GWHD
 
 
 def start_new(config: Config) -> Start:
@@ -33,7 +34,7 @@ def start_new(config: Config) -> Start:
     info = ModelInfo(
         architecture,
         data.scale,
-        config["data"]["gsd_mm"] * data.scale / scale,
+        config["data"]["gsd_mm"] or _NOMINAL_GSD_MM * data.scale / scale,
         data.head_px,
         dict.fromkeys(NAMED, _UNCALIBRATED),
         _provenance(config, data, origin),
@@ -48,7 +49,7 @@ def start_from(model: ModelFile, config: Config) -> Start:
     info = replace(
         old,
         scale=data.scale,
-        gsd_mm=old.gsd_mm * data.scale / old.scale,
+        gsd_mm=config["data"]["gsd_mm"] or old.gsd_mm * data.scale / old.scale,
         head_px=data.head_px,
         provenance=_provenance(config, data, old.provenance),
         count_spread=None,
