@@ -11,11 +11,12 @@ import numpy as np
 
 from benchmarks.common import GWHD, MODEL, WHEATDET
 from wheatdet.counting.counter import Counter
+from wheatdet.counting.descriptors import Describer
 from wheatdet.counting.selection import choose
+from wheatdet.counting.sources import Photo
 from wheatdet.data.formats import gwhd
 from wheatdet.data.labels import LabelledImage
 from wheatdet.jobs.evaluate import as_results, count_all, load_labels
-from wheatdet.jobs.select import describe_all
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import count_interval, fit_counts
 from wheatdet.models.model_file import read_model
@@ -80,7 +81,8 @@ def main() -> None:
     for domain in options.domains:
         images = [image for image in load_labels(GWHD, "test").images if image.domain == domain]
         print(f"{domain}, calibrated on {COUNTED} counts: {calibration(images)}", flush=True)
-        descriptions = describe_all(read_model(MODEL), [image.file for image in images])
+        describe = Describer(read_model(MODEL))
+        descriptions = [describe(Photo(image.file)) for image in images]
         for seed in range(options.seeds):
             picks = {
                 "select": [x.index for x in choose(descriptions, LABELLED, seed)],

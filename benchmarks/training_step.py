@@ -15,11 +15,13 @@ from wheatdet.models.structures import Objective
 from wheatdet.training.components import build_component
 from wheatdet.training.config import compose_config
 from wheatdet.training.datamodule import Crops
+from wheatdet.training.optimizers import make_optimizer
 from wheatdet.training.run import train
 from wheatdet.training.start import start_new
 
 # One crop of each image: the first, uncached decoding of every image falls inside the epoch.
 OVERRIDES = [f"data.root={GWHD}", "epochs=1", "data.crops_per_image=1", "trainer.accelerator=cpu"]
+ROUNDS = 3
 
 
 def bare_epoch(steps: int) -> Counter[str]:
@@ -28,7 +30,7 @@ def bare_epoch(steps: int) -> Counter[str]:
     detector, _, data = start_new(config)
     crops = Crops(data, build_component(config["augment"], []), 8, config["seed"], 2**31)
     objective = Objective(*(build_component(part, []) for part in config["objective"].values()))
-    optimizer = torch.optim.AdamW(detector.parameters(), 1e-3, fused=True)
+    optimizer = make_optimizer(detector, config["optimizer"], fused=True)
     spent: Counter[str] = Counter()
 
     @contextmanager
@@ -66,18 +68,19 @@ def framework_run(*overrides: str) -> tuple[int, float]:
 def main() -> None:
     framework_run("trainer.max_steps=1")  # warms the caches
     _, start_up = framework_run("trainer.max_steps=1")
-    steps, seconds = framework_run()
-    framework = (seconds - start_up) * steps / (steps - 1)
-    spent = bare_epoch(steps)
-    uncached = spent.pop("data, not yet cached")
-    bare = (spent.total() - spent["data"] + uncached) / 1e9
-    print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
-    print(f"If every crop had to decode its image, data would take {uncached / 1e9 / bare:.0%}")
-    print(
-        f"{steps} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
-        f"({framework / bare - 1:+.1%}) with its logs, clipping and weight average, "
-        f"after {start_up:.1f} s of start-up"
-    )
+    for _ in range(ROUNDS):  # in turn, because a machine's speed drifts
+        steps, seconds = framework_run()
+        framework = (seconds - start_up) * steps / (steps - 1)
+        spent = bare_epoch(steps)
+        uncached = spent.pop("data, not yet cached")
+        bare = (spent.total() - spent["data"] + uncached) / 1e9
+        print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
+        print(f"With no image cached, data would take {uncached / 1e9 / bare:.0%}")
+        print(
+            f"{steps} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
+            f"({framework / bare - 1:+.1%}) with its logs, clipping and weight average, "
+            f"after {start_up:.1f} s of start-up"
+        )
 
 
 if __name__ == "__main__":

@@ -10,5 +10,5 @@ model:
   levels:
     - {stride: 8, min_sizes: [56], max_sizes: [], aspect_ratios: []}
 augment: {size: 512}
-optimizer: {lr: 3.0e-4, weight_decay: 0.05, warmup_steps: 500, average_decay: 0.9995}
+optimizer: {name: adamw, lr: 3.0e-4, weight_decay: 0.05, warmup_steps: 500, average_decay: 0.9995}
 validation: {every_epochs: 2}

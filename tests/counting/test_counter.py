@@ -12,7 +12,7 @@ from tests.shared import SHARED, needs_shared
 from wheatdet.counting.counter import Counter
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.torch_engine import TorchEngine
-from wheatdet.data.boxes import ious
+from wheatdet.data.boxes import Detections, as_boxes, ious
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model
 
@@ -52,6 +52,15 @@ def test_the_scale_is_found_from_the_image(model, zoom):
     count = model.count(image.resize((int(768 * zoom),) * 2))
     assert count.scale * zoom == pytest.approx(0.5, rel=0.3)
     assert abs(count.count - len(truth)) <= 1
+
+
+@pytest.mark.parametrize(("left", "heads"), [(0, 0), (40, 1)])
+def test_a_sliver_at_the_edge_does_not_choose_the_scale(demo_model, left, heads):
+    counter = Counter(read_model(demo_model))
+    side = counter.info.head_px
+    found = Detections(as_boxes([left, 50, left + side, 50 + side]), np.float32([0.99]))
+    counter.scanner.engine = lambda pixels: found[: int(len(pixels) > 256)]  # only when enlarged
+    assert counter.count(Photo(Image.new("RGB", (256, 256)))).count == heads
 
 
 def test_an_image_at_the_training_scale_takes_one_pass(demo_model):

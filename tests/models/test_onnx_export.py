@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
 
 from tests.helpers import field
+from wheatdet.models import quantize
 from wheatdet.models.architecture import SecondStage
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import ModelFile, read_model
@@ -55,3 +57,26 @@ def test_packing_keeps_the_counts(cli, demo, demo_model, tmp_path):
     faithful = record["wda_change"] >= -0.005 and abs(record["count_change"]) <= 0.005
     assert (b"QuantizeLinear" in packed.graph) == faithful
     assert abs(record["count_change"]) < 0.05
+
+
+def test_the_wide_stem_changes_no_value(monkeypatch):
+    rng = np.random.default_rng(0)
+    graph = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18]>
+        stem (float[1, H, W, 3] images) => (float[1, 8, R, C] features) {
+            [turn] planes = Transpose <perm = [0, 3, 1, 2]> (images)
+            [conv] sums = Conv <kernel_shape = [7, 7], strides = [2, 2], pads = [3, 3, 3, 3],
+                dilations = [1, 1]> (planes, kernels, bias)
+            [relu] features = Relu (sums)
+        }""")
+    for name, shape in (("kernels", (8, 3, 7, 7)), ("bias", 8)):
+        values = rng.standard_normal(shape, np.float32)
+        graph.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+    image = rng.standard_normal((21, 36, 3), np.float32)
+    wide = quantize.quantize(graph, [image])
+    monkeypatch.setattr(quantize, "widen_stem", lambda _: None)
+    plain = quantize.quantize(graph, [image])
+    ours, theirs = (
+        onnxruntime.InferenceSession(x).run(None, {"images": image[None]})[0] for x in (wide, plain)
+    )
+    assert wide != plain and theirs.std() > 1 and np.array_equal(ours, theirs)

@@ -11,6 +11,7 @@ from wheatdet.counting.sources import Source
 from wheatdet.counting.tiling import GRID
 from wheatdet.data.boxes import Detections
 from wheatdet.data.resampling import scaled_size
+from wheatdet.models.model_file import ModelInfo
 
 # Chosen on the validation split. Sizes are relative to the training heads.
 _RIGHT_SIZE = (0.75, 1.45)
@@ -20,12 +21,14 @@ _ENOUGH_HEADS = 3
 _SEARCHED = (1 / 3, 1 / 8, 2.5)  # times the native scale; box sizes lead on from each
 _PROBE_SIDE = 640  # network pixels
 _SMALLEST_VIEW = 96
+_EDGE = 2
 
 
 @dataclass(frozen=True)
 class Fit:
     scale: float
     evidence: Evidence
+    whole_head: bool  # a sliver of leaf at the frame's edge passes for a cut head at some scale
     detections: Detections | None  # if the probe happened to be the whole count
 
     @property
@@ -66,7 +69,7 @@ def find_scale(scanner: Scanner, source: Source) -> Fit:
                 attempt(fit.scale / fit.evidence.size)
         if best().convincing:
             break
-    return best() if best().evidence.confidence >= _CREDIBLE else native
+    return best() if best().whole_head and best().evidence.confidence >= _CREDIBLE else native
 
 
 def _probe(scanner: Scanner, source: Source, scale: float) -> Fit:
@@ -75,9 +78,16 @@ def _probe(scanner: Scanner, source: Source, scale: float) -> Fit:
     whole = size.prod() <= 1.5 * _PROBE_SIDE**2
     if whole and not scanner.tta:
         found = scanner.scan(source, scale)
-        return Fit(scale, weigh(found, scale, scanner.info), found)
+        whole_head = _any_clear_of_edge(found.moved(factor=(scale, scale)), size, scanner.info)
+        return Fit(scale, weigh(found, scale, scanner.info), whole_head, found)
     extent = size if whole else np.minimum(size, _PROBE_SIDE)
     corner = (size - extent) // 2 // GRID * GRID
     x1, y1, x2, y2 = np.r_[corner, corner + extent].tolist()
     found = scanner.detect(source.read(scale, (x1, y1, x2, y2)))
-    return Fit(scale, weigh(found, 1, scanner.info), None)
+    whole_head = _any_clear_of_edge(found, extent, scanner.info)
+    return Fit(scale, weigh(found, 1, scanner.info), whole_head, None)
+
+
+def _any_clear_of_edge(found: Detections, size: np.ndarray, info: ModelInfo) -> bool:
+    boxes = found.above(info.trained_threshold).boxes
+    return bool(np.any(np.c_[boxes[:, :2], size - boxes[:, 2:]].min(axis=1) > _EDGE))

@@ -65,7 +65,7 @@ def run_select(
     if not (files := [file for file in files if not file.resolve().is_relative_to(copies)]):
         raise UserError(f"The images are inside {out}. Choose another --out.")
     counter = Counter(model, device=device)
-    described = dict(zip(files, describe_all(model, files, crop), strict=True))
+    described = dict(zip(files, _describe_all(model, files, crop), strict=True))
     failures = [result for result in described.values() if isinstance(result, str)]
     readable = {file: result for file, result in described.items() if not isinstance(result, str)}
     if not readable:
@@ -94,7 +94,7 @@ def run_select(
     return len(images), failures
 
 
-def describe_all(
+def _describe_all(
     model: ModelFile, files: Sequence[Path], crop: int | None = None
 ) -> list[Description | str]:
     """Each file's description, or why it is unreadable."""

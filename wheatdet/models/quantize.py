@@ -11,6 +11,8 @@ import onnx
 from onnx import numpy_helper
 from onnxruntime import quantization
 
+from wheatdet.models.wide_stem import widen_stem
+
 _WEIGHT_STEPS = 64  # on each side of 0, in ONNX Runtime's reduced range
 
 
@@ -44,7 +46,9 @@ def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
             )
         finally:
             logging.disable(logging.NOTSET)
-        return target.read_bytes()
+        quantized = onnx.load(target)
+    widen_stem(quantized.graph)
+    return quantized.SerializeToString()
 
 
 def _with_balanced_kernels(graph: onnx.ModelProto) -> onnx.ModelProto:

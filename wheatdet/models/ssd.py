@@ -35,9 +35,9 @@ class SSD(nn.Module):
         )
         priors = [PriorBox(x.stride, x.min_sizes, x.max_sizes, x.aspect_ratios) for x in levels]
         self.priors = nn.ModuleList(priors)
+        self.per_cell = [prior.per_cell for prior in priors]
         self.heads = nn.ModuleList(
-            DenseHead(architecture.channels, architecture.head_depth, prior.per_cell)
-            for prior in priors
+            DenseHead(architecture.channels, architecture.head_depth, n) for n in self.per_cell
         )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -59,7 +59,7 @@ class SSD(nn.Module):
         logits, level_offsets, features, level_priors, level_variances = zip(*levels, strict=True)
         offsets, priors, variances = cat(level_offsets, 1), cat(level_priors), cat(level_variances)
         boxes = decode(offsets, priors, variances)
-        steps = cat([_steps(x, y.per_cell) for x, y in zip(features, self.priors, strict=True)])
+        steps = cat([_steps(*level) for level in zip(features, self.per_cell, strict=True)])
         return DenseOutput(cat(logits, 1), offsets, boxes, priors, variances, steps, features[0])
 
     @staticmethod

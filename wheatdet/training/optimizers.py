@@ -25,7 +25,7 @@ def make_optimizer(
         {"params": [p for p in parameters if p.dim() > 1]},
         {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},
     ]
-    decay = settings["weight_decay"]
+    common = {name: settings[name] for name in ("lr", "weight_decay")}
     if settings["name"] == "adamw":
-        return torch.optim.AdamW(groups, weight_decay=decay, fused=fused)
-    return Muon(groups, weight_decay=decay, momentum=0.95, nesterov=True, betas=(0.9, 0.99))
+        return torch.optim.AdamW(groups, **common, fused=fused)
+    return Muon(groups, **common, momentum=0.95, nesterov=True, betas=(0.9, 0.99))
