@@ -15,7 +15,8 @@ _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 class Evidence:
     heads: int
     size: float  # the typical box over the training heads'; 1 without heads
-    confidence: float  # the typical score over the threshold; near 1, half of them are guesses
+    score: float  # of a typical detection
+    confidence: float  # that score from the threshold, 0, to certainty, 1; alike for all models
 
     @property
     def plausible_size(self) -> bool:
@@ -30,10 +31,11 @@ def weigh(found: Detections, scale: float, info: ModelInfo) -> Evidence:
     """Calibrating on counts changes none of this, so it cannot change the scale that is found."""
     threshold = info.trained_threshold
     scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)
-    confidence = float(np.sum(scores**2) / np.sum(scores) / threshold) if len(scores) else 0.0
+    score = float(np.sum(scores**2) / np.sum(scores)) if len(scores) else 0.0
+    confidence = (score - threshold) / max(1 - threshold, 1e-6)
     if not len(heads):
-        return Evidence(0, 1.0, confidence)
+        return Evidence(0, 1.0, score, confidence)
     side = np.quantile(
         np.sqrt(areas(heads.boxes)), 0.5, weights=heads.scores, method="inverted_cdf"
     )
-    return Evidence(len(heads), float(side) * scale / info.head_px, confidence)
+    return Evidence(len(heads), float(side) * scale / info.head_px, score, confidence)

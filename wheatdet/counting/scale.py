@@ -15,8 +15,8 @@ from wheatdet.models.model_file import ModelInfo
 
 # Chosen on the validation split. Sizes are relative to the training heads.
 _RIGHT_SIZE = (0.75, 1.45)
-_SURE = 1.7  # a confidence that needs no second look
-_CREDIBLE = 1.4  # a search looks often, so chance alone would pass a lower bar
+_SURE = 0.35  # a confidence that needs no second look
+_CREDIBLE = 0.2  # a search looks often, so chance alone would pass a lower bar
 _ENOUGH_HEADS = 3
 _SEARCHED = (1 / 3, 1 / 8, 2.5)  # times the native scale; box sizes lead on from each
 _PROBE_SIDE = 640  # network pixels
@@ -44,7 +44,7 @@ class Fit:
     def merit(self) -> float:
         seen = self.evidence
         misfit = math.exp(-0.5 * math.log(seen.size) ** 2)
-        return seen.confidence * misfit * seen.heads / (seen.heads + 1)
+        return seen.score * misfit * seen.heads / (seen.heads + 1)
 
 
 def find_scale(scanner: Scanner, source: Source) -> Fit:

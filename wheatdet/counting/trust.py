@@ -11,9 +11,9 @@ NO_SCALE_FITS = "no scale fits: the boxes never reach the size of heads"
 
 # Chosen on the validation split.
 _NEAR = 1.5  # a score within this factor of the threshold is near it
-_MANY_NEAR = 0.35  # as a share of the count
+_MANY_NEAR = 0.4  # as a share of the count
 _FEWEST_NEAR = 3
-_UNLIKE_WHEAT = 1.4  # confidence
+_UNLIKE_WHEAT = 0.2  # confidence
 
 
 def doubts(
