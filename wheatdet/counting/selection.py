@@ -1,4 +1,4 @@
-"""Choosing what to label: the most typical image of each group of similar ones."""
+"""Choosing what to label: one image of each kind, and the rest at random."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from wheatdet.counting.descriptors import Description
+
+_KINDS = 8  # finer groups favour odd pictures, which teach less than ordinary ones
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,11 @@ class Choice:
 def choose(descriptions: Sequence[Description], n: int, seed: int = 0) -> list[Choice]:
     """Larger groups come first. A group that holds only near-duplicates gives up its place."""
     contents = np.array([description.content for description in descriptions], float)
-    groups = min(n, len(np.unique(contents, axis=0)))
+    groups = min(n, _KINDS, len(np.unique(contents, axis=0)))
     with warnings.catch_warnings(action="ignore"):  # so does an empty one
-        middles, group_of = kmeans2(contents, groups, minit="++", seed=seed)
+        _, group_of = kmeans2(contents, groups, minit="++", seed=seed)
     sizes = np.bincount(group_of)
-    typical_first = np.argsort(np.linalg.norm(contents - middles[group_of], axis=1), kind="stable")
+    shuffled = np.random.default_rng(seed).permutation(len(contents))
     chosen: list[Choice] = []
 
     def is_new(index: int) -> bool:
@@ -31,11 +33,11 @@ def choose(descriptions: Sequence[Description], n: int, seed: int = 0) -> list[C
         return not any(index == x.index or own.duplicates(descriptions[x.index]) for x in chosen)
 
     for group in np.argsort(-sizes, kind="stable"):
-        members = typical_first[group_of[typical_first] == group].tolist()
-        if (best := next(filter(is_new, members), None)) is not None:
-            alike = f"typical of {len(members)} similar images"
-            chosen.append(Choice(best, alike if len(members) > 1 else "unlike the others"))
-    for index in typical_first[::-1].tolist():
+        members = shuffled[group_of[shuffled] == group].tolist()
+        if (first := next(filter(is_new, members), None)) is not None:
+            alike = f"one of {len(members)} similar images"
+            chosen.append(Choice(first, alike if len(members) > 1 else "unlike the others"))
+    for index in shuffled.tolist():
         if len(chosen) < n and is_new(index):
-            chosen.append(Choice(index, "the least typical of the rest"))
+            chosen.append(Choice(index, "at random"))
     return chosen
