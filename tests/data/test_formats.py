@@ -160,6 +160,8 @@ def test_one_name_in_two_folders_is_not_guessed(root):
     (root / "images").rename(root / "north")
     shutil.copytree(root / "north", root / "south")
     labels(root / "x.csv", "image,xmin,ymin,xmax,ymax\na.png,1,2,3,4\nsouth/b.png,1,2,3,4\n")
+    assert not read_dataset(root).faults  # exact copies are one picture
+    (root / "south/a.png").write_bytes((root / "north/a.png").read_bytes() + b"\0")
     dataset = read_dataset(root)
     assert [fault.kind for fault in dataset.faults] == ["ambiguous_image"]
     assert dataset.images[1].path == root / "south" / "b.png"

@@ -99,6 +99,14 @@ def test_calibrating_removes_the_bias_and_adds_intervals(cli, demo_model, tmp_pa
         assert 0 <= int(row["heads_low"]) <= int(row["heads"]) <= int(row["heads_high"])
 
 
+def test_calibrating_beside_copies_of_the_photos(cli, demo_model, tmp_path, known):
+    shutil.copytree(tmp_path / "photos", tmp_path / "picked/images")
+    call = ("calibrate", tmp_path / "known.csv", "--model", demo_model, "--out")
+    assert f"{known} heads" in cli(*call, tmp_path / "a.safetensors")
+    write_field(tmp_path / "picked/images/synthetic_test_00.jpg", seed=99)
+    assert "could be" in cli(*call, tmp_path / "b.safetensors", status=2)
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

@@ -159,7 +159,7 @@ def test_fine_tuning_a_handful_of_large_images_offline(cli, tmp_path, monkeypatc
         f"run_dir={tmp_path / 'run'}",
         *quick,
     )
-    assert re.search(r"not trained on:\n.*\nbefore .*\nafter ", said) and "better" in said
+    assert re.search(r"not trained on \(1\):\n.*\nbefore .*\nafter ", said) and "better" in said
     info, bundled = read_model(tmp_path / "run").info, read_model().info
     assert info.architecture == bundled.architecture and 0.1 < info.scale < 0.2
     assert info.gsd_mm / info.scale == pytest.approx(bundled.gsd_mm / bundled.scale)

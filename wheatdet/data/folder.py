@@ -1,5 +1,6 @@
 """A data set's folder: its files, and where the images that its labels name are."""
 
+import filecmp
 import os
 import re
 from collections.abc import Iterable
@@ -74,7 +75,8 @@ class Folder:
                 return Path(os.path.normpath(beside))
         hints = [*near, *label_file.parent.parts, *re.split(r"[\W_]", label_file.stem)]
         found = self._index.matches(name, hints)
-        if len(found) > 1:
-            message = f"{name} could be {found[0]} or {found[1]}. Give its folder too."
+        # Copies, such as those that `select` makes, leave no doubt about the picture.
+        if other := next((x for x in found[1:] if not filecmp.cmp(found[0], x, False)), None):
+            message = f"{name} could be {found[0]} or {other}. Give its folder too."
             self.faults.append(Fault("ambiguous_image", str(label_file), message, fatal=True))
         return found[0] if found else None

@@ -27,7 +27,7 @@ class Comparison:
 
     def as_text(self) -> str:
         lines = [
-            f"On {self.images} images that were not trained on:",
+            f"On the images that were not trained on ({self.images}):",
             f"{'':8}{'WDA':>8}{'count error':>14}{'count bias':>13}",
             *(
                 f"{name:8}{x.wda:8.3f}{x.count_mae:14.2f}{x.count_bias:+13.2f}"
