@@ -48,3 +48,10 @@ def test_a_head_that_is_covered_loses_its_box():
     lit[10:40, 10:40], shaded[44:], shaded[20:30, 20:30] = 250, 200, 60
     _, boxes = interleave((lit, as_boxes([10, 10, 40, 40])), (shaded, as_boxes([20, 20, 30, 30])))
     assert boxes.tolist() == [[10, 10, 40, 40]]
+
+
+def test_heads_outside_a_dense_crop_are_dropped_at_any_visibility():
+    pixels, boxes = np.zeros((400, 400, 3), np.uint8), as_boxes([0, 0, 20, 20])
+    augment = FieldAugment(64, **PLAIN, dense_share=1, min_visibility=0)
+    kept = [len(augment(pixels, boxes, np.random.default_rng(seed))[1]) for seed in range(10)]
+    assert min(kept) == 0

@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans2
 
 from wheatdet.counting.descriptors import Description
 
-_KINDS = 8  # finer groups favour odd pictures, which teach less than ordinary ones
+_KINDS = 8  # finer groups did no better than chance
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,8 @@ class FieldAugment:
         )
         moved = (boxes - np.tile(corner, 2)) * np.tile((width, height) / window, 2)
         shown = moved.clip(0, (width, height, width, height))
-        return crop, as_boxes(shown[areas(shown) >= self.min_visibility * areas(moved)])
+        seen = areas(shown)
+        return crop, as_boxes(shown[(seen > 0) & (seen >= self.min_visibility * areas(moved))])
 
     def _relight(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Exposure, white balance, gamma and haze, as one look-up table."""
