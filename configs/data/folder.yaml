@@ -4,6 +4,9 @@ head_class: null # only needed where the labels have several classes
 demo: false # draw the synthetic field in root
 val_share: 0.15 # for data without a validation split
 hold_out: [] # domains to validate on and never train on
+extra: {} # more data sets to train on, as +data.extra.NAME={root:PATH,share:0.15}
+negatives: [] # folders of pictures without heads
+negative_share: 0.06 # of the crops
 scale: 0.5 # images are resized by this for the network
 rescale: true # bring heads far from the priors' size to it
 gsd_mm: null # mm per pixel of these images; without it, it is guessed from the size of the heads

@@ -34,6 +34,7 @@ class FieldAugment:
         clutter_share: float = 0.02,
         dense_share: float = 0.35,
         min_visibility: float = 0.3,
+        poor_share: float = 0.0,
     ) -> None:
         if not isinstance(size, int) or size < 64:
             raise ValueError(f"augment.size must be a whole number, 64 or more, not {size}")
@@ -61,7 +62,7 @@ class FieldAugment:
             ],
             bbox_params=A.BboxParams("pascal_voc", clip=True, filter_invalid_bboxes=True),
         )
-        self.min_visibility = min_visibility
+        self.min_visibility, self.poor_share = min_visibility, poor_share
 
     def __call__(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
@@ -69,7 +70,8 @@ class FieldAugment:
         pixels, boxes = self._scene(pixels, boxes, rng)
         self.pipeline.set_random_seed(int(rng.integers(2**31)))
         result = self.pipeline(image=self._relight(pixels, rng), bboxes=boxes)
-        return result["image"], as_boxes(result["bboxes"])
+        poor = rng.random() < self.poor_share
+        return _spoil(result["image"], rng) if poor else result["image"], as_boxes(result["bboxes"])
 
     def _scene(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
@@ -119,3 +121,12 @@ class FieldAugment:
         haze = self.colour * max(rng.uniform(-0.2, 0.15), 0)
         curve = np.linspace(0, 1, 256)[:, None] ** gamma * gain * (1 - haze) + haze
         return cv2.LUT(pixels, (curve.clip(0, 1) * 255).round().astype(np.uint8)[None])
+
+
+def _spoil(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A photo gone wrong: underexposed, overexposed or out of focus."""
+    kind = rng.random()
+    if kind < 0.35:
+        return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(1.2, 2.4))
+    stops = rng.uniform(-3.5, -1) if kind < 0.8 else rng.uniform(0.6, 1.5)
+    return cv2.convertScaleAbs(pixels, alpha=2**stops)

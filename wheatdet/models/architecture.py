@@ -1,6 +1,6 @@
 """A detector's structure as plain values, as configs and model files give it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 SCORE_FLOOR = 0.02  # detections below this are never made; thresholds lie above it
@@ -32,6 +32,7 @@ class Architecture:
     levels: list[Level]
     nms_iou: float
     second_stage: SecondStage | None = None
+    block_widths: dict[str, int] = field(default_factory=dict)  # inside a pruned ResNet's blocks
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

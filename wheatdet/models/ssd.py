@@ -8,6 +8,7 @@ from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.backbone import Backbone
 from wheatdet.models.heads import DenseHead
 from wheatdet.models.neck import FeaturePyramid
+from wheatdet.models.pruning import narrow_blocks
 from wheatdet.models.structures import DenseOutput, Objective, Truth
 from wheatdet.models.suppression import survivors
 from wheatdet.models.voting import voted_boxes
@@ -26,6 +27,7 @@ class SSD(nn.Module):
         self.backbone = Backbone(
             architecture.backbone, self.strides[0], architecture.backbone_stride, pretrained
         )
+        narrow_blocks(self.backbone.body, architecture.block_widths)
         self.neck = FeaturePyramid(
             self.backbone.strides,
             self.backbone.channels,

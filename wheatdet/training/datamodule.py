@@ -3,6 +3,7 @@
 import signal
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from wheatdet.data.augment import Augment
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.images import ImageError, read_scaled
+from wheatdet.data.labels import LabelledImage
 from wheatdet.models.structures import Truth
 from wheatdet.training.prepare import TrainingData
 from wheatdet.training.progress import Progress
@@ -23,6 +25,27 @@ class Batch(NamedTuple):
     images: Tensor  # (B, H, W, 3) uint8
     truth: Truth
     names: list[str]
+
+
+class _Rounds:
+    """An endless sequence of images, in shuffled rounds."""
+
+    def __init__(self, images: list[LabelledImage], balance: float, seed: list[int]) -> None:
+        self.images, self.seed = images, seed
+        sizes = Counter(image.domain for image in images)
+        weights = np.array([sizes[image.domain] for image in images], float) ** -balance
+        self._turns = np.cumsum(weights / weights.mean())
+        self._round, self._order = -1, np.zeros(0, int)
+
+    def __getitem__(self, position: int) -> LabelledImage:
+        this_round, place = divmod(position, len(self.images))
+        if this_round != self._round:
+            # Evenly spaced draws: each image comes as often as its weight says, to within 1.
+            rng = np.random.default_rng([*self.seed, this_round])
+            draws = np.arange(len(self._turns)) + rng.random()
+            self._round = this_round
+            self._order = rng.permutation(np.searchsorted(self._turns[:-1], draws))
+        return self.images[self._order[place]]
 
 
 class Crops(Dataset[Batch | ImageError]):
@@ -38,12 +61,13 @@ class Crops(Dataset[Batch | ImageError]):
         balance: float = 0.0,
     ) -> None:
         self.data, self.augment, self.batch_size, self.seed = data, augment, batch_size, seed
-        self._cache: dict[int, np.ndarray] = {}
+        self._cache: dict[Path, np.ndarray] = {}
         self._cache_room = cache_bytes
-        sizes = Counter(image.domain for image in data.train)
-        weights = np.array([sizes[image.domain] for image in data.train], float) ** -balance
-        self._turns = np.cumsum(weights / weights.mean())
-        self._round, self._order = -1, np.zeros(0, int)
+        self._main = _Rounds(data.train, balance, [seed, 0])
+        self._extra = [
+            _Rounds(pool.images, balance, [seed, 2 + index])
+            for index, pool in enumerate(data.extra)
+        ]
 
     def __getitem__(self, number: int) -> Batch | ImageError:
         first = number * self.batch_size
@@ -54,21 +78,22 @@ class Crops(Dataset[Batch | ImageError]):
         pixels, boxes, names = zip(*crops, strict=True)
         return Batch(torch.from_numpy(np.stack(pixels)), pad_boxes(list(boxes)), list(names))
 
-    def _images_of(self, this_round: int) -> np.ndarray:
-        """Evenly spaced draws: each image comes as often as its weight says, to within 1."""
-        rng = np.random.default_rng([self.seed, 0, this_round])
-        draws = np.arange(len(self._turns)) + rng.random()
-        return rng.permutation(np.searchsorted(self._turns[:-1], draws))
+    def image_at(self, position: int) -> LabelledImage:
+        """Each extra pool takes evenly spaced turns from the positions that are left."""
+        left = 1.0
+        for pool, rounds in zip(self.data.extra, self._extra, strict=True):
+            taken = int(position * pool.share / left)
+            if int((position + 1) * pool.share / left) > taken:
+                return rounds[taken]
+            position, left = position - taken, left - pool.share
+        return self._main[position]
 
     def _crop(self, position: int) -> tuple[np.ndarray, np.ndarray, str]:
-        this_round, place = divmod(position, len(self.data.train))
-        if this_round != self._round:
-            self._round, self._order = this_round, self._images_of(this_round)
-        image = self.data.train[index := int(self._order[place])]
-        if (pixels := self._cache.get(index)) is None:
+        image = self.image_at(position)
+        if (pixels := self._cache.get(image.file)) is None:
             pixels = read_scaled(image.file, self.data.scale_of(image))
             if pixels.nbytes <= self._cache_room:
-                self._cache[index] = pixels
+                self._cache[image.file] = pixels
                 self._cache_room -= pixels.nbytes
         boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
         rng = np.random.default_rng([self.seed, 1, position])

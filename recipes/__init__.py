@@ -1,0 +1,1 @@
+"""Scripts that prepare the bundled model's training data."""
