@@ -12,7 +12,8 @@ from wheatdet.counting.sources import Photo
 from wheatdet.data.boxes import as_boxes, overlaps
 from wheatdet.data.images import read_image
 from wheatdet.data.labels import LabelledImage
-from wheatdet.jobs.evaluate import as_results, count_all, load_labels
+from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.jobs.held_out import load_labels
 from wheatdet.metrics.summary import measure_by_domain
 from wheatdet.models.model_file import read_model
 

@@ -16,7 +16,8 @@ from wheatdet.counting.selection import choose
 from wheatdet.counting.sources import Photo
 from wheatdet.data.formats import gwhd
 from wheatdet.data.labels import LabelledImage
-from wheatdet.jobs.evaluate import as_results, count_all, load_labels
+from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.jobs.held_out import load_labels
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import count_interval, fit_counts
 from wheatdet.models.model_file import read_model

@@ -11,7 +11,8 @@ from wheatdet.counting.sources import Photo
 from wheatdet.data.images import read_image
 from wheatdet.data.labels import LabelledImage
 from wheatdet.data.resampling import resize, scaled_size
-from wheatdet.jobs.evaluate import as_results, load_labels
+from wheatdet.jobs.evaluate import as_results
+from wheatdet.jobs.held_out import load_labels
 from wheatdet.jobs.parallel import mapped
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile, read_model

@@ -1,6 +1,6 @@
 """Model-labelled boxes for GWFSS, whose masks show where heads are but not where one ends.
 
-    python -m recipes.gwfss_boxes GWFSS OUT [MODEL]
+python -m recipes.gwfss_boxes GWFSS OUT [MODEL]
 """
 
 import shutil
@@ -39,7 +39,9 @@ def boxes_from(mask: np.ndarray, found: Detections, threshold: float) -> np.ndar
         if new.sum() >= (0.15 if score >= threshold else _LEAST_NEW) * inside.sum():
             kept.append(box)
             new[:] = False
-    side = np.median(np.sqrt(np.prod(np.diff(as_boxes(kept or outlines).reshape(-1, 2, 2), axis=1), -1)))
+    side = np.median(
+        np.sqrt(np.prod(np.diff(as_boxes(kept or outlines).reshape(-1, 2, 2), axis=1), -1))
+    )
     left = np.bincount(regions[unexplained], minlength=len(stats))[1:]
     missed = (left > 0.7 * stats[1:, 4]) & (left > 0.5 * (_SMALLEST * side) ** 2)
     missed &= ious(outlines, as_boxes(kept)).max(axis=1, initial=0) < 0.3

@@ -1,6 +1,6 @@
 """Narrow a ResNet detector's blocks. The channels that stay stand in for those that go.
 
-    python -m recipes.prune MODEL DATA OUT layer1.0=32 layer1.1=32 ...
+python -m recipes.prune MODEL DATA OUT layer1.0=32 layer1.1=32 ...
 """
 
 import sys
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from wheatdet.data.images import read_scaled
-from wheatdet.jobs.evaluate import load_labels
+from wheatdet.jobs.held_out import load_labels
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model
 from wheatdet.models.pruning import keep_channels

@@ -52,3 +52,14 @@ def demo_model():
     from tests.shared import REPOSITORY
 
     return REPOSITORY / "tests" / "fixtures" / "format1.safetensors"
+
+
+@pytest.fixture
+def count(cli, demo_model, tmp_path, monkeypatch):
+    """`wheatdet count` with the small model, in an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, out="out", status=0):
+        return cli("count", *arguments, "--model", demo_model, "--out", out, status=status)
+
+    return run

@@ -30,8 +30,20 @@ TINY = [
 
 
 def rows(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def contents(folder):
+    return {
+        x.relative_to(folder).as_posix(): x.read_bytes() for x in folder.rglob("*") if x.is_file()
+    }
+
+
+def write_text(path, *lines, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding=encoding)
+    return path
 
 
 def field(size=(512, 512), heads=12, seed=0):

@@ -1,18 +1,22 @@
 """The Python interface."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.crosschecks import cross_check
 from wheatdet.counting.ground import Ground
-from wheatdet.counting.inputs import find_images, open_source
+from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.count import run_count
 from wheatdet.jobs.count_plan import CountJob
+from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import mapped
 from wheatdet.models.model_file import read_model
 from wheatdet.reports.summary import Summary
@@ -36,6 +40,7 @@ class Model:
         height_m: float | None = None,
         out: PathLike | None = None,
         plots: PathLike | None = None,
+        encoding: str | None = None,
         overlays: bool = False,
         overwrite: bool = False,
     ) -> Count | dict[Path, Count] | Summary | None:
@@ -46,7 +51,7 @@ class Model:
         report there, lists unreadable files as failed, and returns the rows.
         """
         ground = Ground(gsd_mm, area_m2, height_m)
-        if out is None and (plots or overlays):
+        if out is None and (plots or overlays or encoding):
             raise UserError("plots and overlays are written as files, so they need out.")
         if isinstance(image, Image.Image | np.ndarray):
             if out is not None:
@@ -56,17 +61,37 @@ class Model:
         paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
         if out is not None:
             job = CountJob(
-                paths, Path(out), ground, Path(plots) if plots else None, overlays=overlays
+                paths,
+                Path(out),
+                ground,
+                Path(plots) if plots else None,
+                overlays=overlays,
+                encoding=encoding,
             )
             return run_count(self._counter, job, resume=False, overwrite=overwrite)
-        files = find_images(paths)
+        inputs = find_inputs(paths)
+        files = inputs.files
+        for line in describe(inputs.skipped):
+            warnings.warn(line, stacklevel=2)
         if isinstance(image, PathLike) and files == paths:
             return self._counter.count(open_source(files[0]), ground)
         workers = self._counter.scanner.engine.workers
-        counts = mapped(
-            lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
+        counts = list(
+            mapped(
+                lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
+            )
         )
-        return dict(zip(files, counts, strict=True))
+        scales = [ground if ground != Ground() else file for file in files]
+        notes, _ = cross_check(
+            [x.as_posix() for x in files],
+            [x.note for x in counts],
+            [x.traits for x in counts],
+            scales,
+        )
+        return {
+            x: replace(count, note=note)
+            for x, count, note in zip(files, counts, notes, strict=True)
+        }
 
 
 def load(

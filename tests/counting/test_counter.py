@@ -1,3 +1,4 @@
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from wheatdet.counting.counter import Counter
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.data.boxes import Detections, as_boxes, ious
-from wheatdet.models.build import load_detector
+from wheatdet.models.architecture import SecondStage
+from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import read_model
 
 
@@ -146,3 +148,27 @@ def test_batching_gives_each_caller_its_own_boxes(demo_model, device):
 def test_landscapes_never_pass_as_wheat():
     counts = wheatdet.load().count(SHARED / "formats/exif/landscape").values()
     assert len(counts) == 9 and all(x.status == "review" or x.count == 0 for x in counts)
+
+
+@pytest.mark.parametrize("second_stage", [None, SecondStage(2, 8)])
+@pytest.mark.parametrize("value", [torch.nan, -torch.inf])
+def test_an_overflow_fails_the_image(demo_model, second_stage, value):
+    model = read_model(demo_model)
+    detector = build_detector(replace(model.info.architecture, second_stage=second_stage)).eval()
+    detector.heads[0].score.register_forward_hook(
+        lambda *call: call[2].index_fill(2, torch.tensor(3), value)
+    )
+    counter = Counter(model)
+    counter.scanner.engine = TorchEngine(detector)
+    with pytest.raises(wheatdet.UserError, match="not finite"):
+        counter.count(Photo(field()[0]))
+
+
+def test_the_caller_s_warnings_are_left_alone(model, tmp_path):
+    for seed in range(24):
+        write_field(tmp_path / f"{seed}.tif", (96, 96), 1, seed)
+    model.count(tmp_path / "0.tif")  # libraries may add filters as they are imported
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(8) as pool:
+        assert len(list(pool.map(model.count, tmp_path.iterdir()))) == 24
+    assert warnings.filters == before

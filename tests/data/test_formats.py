@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import write_dataset
+from tests.helpers import write_dataset, write_text
 from tests.shared import SHARED, needs_shared
+from wheatdet.data import checks
 from wheatdet.data.formats import read_dataset
 from wheatdet.errors import UserError
 
@@ -195,3 +196,140 @@ def test_rotated_label_studio_boxes_hold_their_corner():
                 abs(width * np.cos(turn)) + abs(height * np.sin(turn)), abs=0.01
             )
             assert box[0] - 0.01 <= value["x"] * image.size[0] / 100 <= box[2] + 0.01
+
+
+BOX = [20, 10, 60, 30]  # in an image of 200 x 100
+CORNERS = "image,xmin,ymin,xmax,ymax"
+
+
+def coco(*annotations):
+    entries = [{"image_id": 1, "category_id": 1} | x for x in annotations]
+    return {"images": [{"id": 1, "file_name": "a.png"}], "annotations": entries}
+
+
+def voc(name, corners, more=""):
+    box = "".join(f"<{k}>{v}</{k}>" for k, v in zip(CORNERS.split(",")[1:], corners, strict=True))
+    shape = f"<object><name>h</name><bndbox>{box}</bndbox>{more}</object>"
+    return f"<annotation><filename>{name}</filename>{shape}</annotation>"
+
+
+def studio(address, x=10, y=10, width=20, height=20):
+    value = {"x": x, "y": y, "width": width, "height": height}
+    shape = {
+        "type": "rectanglelabels",
+        "value": value,
+        "original_width": 200,
+        "original_height": 100,
+    }
+    return [{"data": {"image": address}, "annotations": [{"result": [shape]}]}]
+
+
+TURN = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+HALVES = [(20, 10, 35, 30), (45, 10, 60, 30)]
+CVAT_HALF = '<box label="h" group_id="4" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("x.csv", "ImageID,XMin,XMax,YMin,YMax,Confidence\na,.1,.3,.1,.3,1\n"),
+        ("x.csv", "image_name,BoxesString\na,.1 .1 .3 .3\n"),
+        ("x.json", coco({"bbox": [0.1, 0.1, 0.2, 0.2]})),
+        ("x.csv", f"{CORNERS},width,height\na,20,10,60,30,40,20\n"),
+        ("x.csv", f"{CORNERS},width,height\na,20,10,60,30,200,100\n"),
+        ("x.csv", f"{CORNERS}\na,20,10,60,30\na,20,10,60,30\n"),
+        ("a.txt", "0 .2 .2 .2 .2\n0 .2 .2 .2 .2\n"),
+        ("a.png.txt", "0 .2 .2 .2 .2\n"),
+        ("0a1b2c3d-a.txt", "0 .2 .2 .2 .2\n"),
+        ("x.json", coco({"bbox": [60, 30, -40, -20]})),
+        ("x.json", studio("a.png", 30, 30, -20, -20)),
+        ("a.xml", voc("a.png", (30, 0, 50, 40), TURN)),
+        (
+            "x.xml",
+            f'<annotations><image name="a.png">{"".join(CVAT_HALF.format(*x) for x in HALVES)}'
+            "</image></annotations>",
+        ),
+        (
+            "a.json",
+            {
+                "imagePath": "a.png",
+                "shapes": [{"label": "h", "group_id": 0, "points": x} for x in HALVES],
+            },
+        ),
+    ],
+)
+def test_one_head_however_it_is_written(root, name, text):
+    assert labels(root / name, text) == {"a": [BOX]}
+    assert not [fault for fault in checks.check(read_dataset(root)).faults if fault.fatal]
+
+
+def test_heads_that_overlap_stay_apart(root):
+    assert len(labels(root / "x.csv", f"{CORNERS}\na,20,10,60,30\na,21,10,60,30\n")["a"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("x.csv", f"{CORNERS},width,height\na,20,10,60,30,100,50\n", "size_mismatch"),
+        ("x.csv", f"{CORNERS},conf\na,20,10,60,30,0.02\n", "scored_boxes"),
+        ("x.json", coco({"bbox": [1, 1, 9, 9], "score": 0.4}), "scored_boxes"),
+        ("a.txt", "0 .2 .2 .2 .2 0.93\n", "scored_boxes"),
+        ("a.txt", "0 .1 .1 .3 .1 .3 .3 .1 .3 0.93\n", "scored_boxes"),
+    ],
+)
+def test_labels_that_cannot_be_trusted(root, name, text, kind):
+    labels(root / name, text)
+    assert [(x.kind, x.fatal) for x in checks.check(read_dataset(root)).faults] == [(kind, True)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "points"),
+    [("[2, 3]", ".6 .7 2 .8 .9 1"), ("[2, 2]", ".6 .7 .8 .9"), ("[1, 3]", ".7 .8 2")],
+)
+def test_keypoints_are_not_a_polygon(root, shape, points):
+    with pytest.raises(UserError, match="keypoints"):
+        labels(root / "a.txt", f"0 .7 .8 .2 .2 {points}\n")
+    (root / "data.yaml").write_text(f"kpt_shape: {shape}")
+    assert labels(root) == {"a": [[120, 70, 160, 90]]}
+
+
+def test_yaml_aliases_are_not_expanded(root):
+    (root / "a.txt").write_text("0 .2 .2 .2 .2\n")
+    lines = [f"l{i}: &l{i} [{', '.join([f'*l{i - 1}'] * 9)}]" for i in range(1, 30)]
+    lines += [f"m{i}: &m{i} {{<<: [*m{i - 1}, *m{i - 1}]}}" for i in range(1, 60)]
+    (root / "data.yaml").write_text(
+        "\n".join(["l0: &l0 x", "m0: &m0 {a: 1}", *lines, "names: *l29"])
+    )
+    with pytest.raises(UserError, match="plain text"):
+        read_dataset(root)
+
+
+def test_voc_finds_its_own_site_s_photo_and_no_mask(tmp_path):
+    for index, folder in enumerate(("JPEGImages_north", "JPEGImages_south", "SegmentationClass")):
+        (tmp_path / folder).mkdir()
+        Image.new("RGB", (200, 100), index * 50).save(
+            tmp_path / folder / ("1.jpg", "1.png")[index // 2]
+        )
+    for site in ("north", "south"):
+        write_text(tmp_path / f"Annotations_{site}/1.xml", voc("1.jpg", BOX))
+    dataset = read_dataset(tmp_path)
+    assert [x.file.parent.name for x in dataset.images] == ["JPEGImages_north", "JPEGImages_south"]
+    assert not dataset.faults
+
+
+def test_an_upload_s_name(root):
+    (root / "images/a.png").rename(root / "images/plot (2).png")
+    assert labels(root / "x.json", studio("/data/upload/1/5e6f7a8b-plot_2.png")) == {
+        "plot (2)": [BOX]
+    }
+    Image.new("RGB", (200, 100), "red").save(root / "images/plot_2.png")
+    assert [fault.kind for fault in read_dataset(root).faults] == ["ambiguous_image"]
+
+
+def test_convert_says_when_nothing_is_left(cli, root, tmp_path_factory):
+    for name, right in (("x.csv", 60), ("y.csv", 90)):
+        labels(root / name, f"{CORNERS}\na,20,10,{right},30\n")
+    out = tmp_path_factory.mktemp("out")
+    assert "No image is left" in cli(
+        "data", "convert", root, "--to", "gwhd", "--out", out, status=2
+    )

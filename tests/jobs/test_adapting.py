@@ -128,3 +128,19 @@ def test_unusable_counts(cli, demo_model, tmp_path, known, table, message):
         tmp_path / "x.safetensors",
     )
     assert message in cli(*call, status=2)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_select_s_copies_hold_only_pixels(cli, demo_model, tmp_path, suffix):
+    exif = Image.Exif()
+    exif.get_ifd(0x8825)[28] = "secret farm"
+    (tmp_path / "in").mkdir()
+    field()[0].save(
+        photo := tmp_path / f"in/a.{suffix}", exif=exif.tobytes(), xmp=b"secret", comment="secret"
+    )
+    photo.write_bytes(photo.read_bytes() + b"a secret preview" * (suffix == "jpg"))
+    assert b"secret" in photo.read_bytes()
+    cli("select", photo, "--n", 1, "--model", demo_model, "--out", tmp_path / "out")
+    (copy,) = (tmp_path / "out/images").iterdir()
+    assert b"secret" not in copy.read_bytes()
+    assert suffix == "webp" or Image.open(copy).tobytes() == Image.open(photo).tobytes()

@@ -10,16 +10,6 @@ from tests.helpers import finish, rows, start, torchrun, write_field
 TABLES = ("counts.csv", "detections.csv")
 
 
-@pytest.fixture
-def count(cli, demo_model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, out="out", status=0):
-        return cli("count", *arguments, "--model", demo_model, "--out", out, status=status)
-
-    return run
-
-
 def test_tables_and_overlays(count, tmp_path):
     truth = [
         write_field(tmp_path / "in" / folder / "x.jpg", heads=n)
@@ -101,8 +91,10 @@ def test_plots_of_photos(count, tmp_path):
         "status",
     ]
     assert (first["plot"], first["line"], int(first["heads"])) == ("007", "A", sum(heads[:2]))
+    inside = [float(x["heads_per_m2"]) * float(x["area_m2"]) for x in rows("out/counts.csv")[:2]]
+    assert sum(heads[:2]) - 1 < sum(inside) <= sum(heads[:2])  # the frame cuts a few
     assert float(first["heads_per_m2"]) == pytest.approx(
-        sum(heads[:2]) / (0.025 + 0.1536**2), rel=1e-5
+        sum(inside) / (0.025 + 0.1536**2), rel=1e-5
     )
     assert (unscaled["heads"], unscaled["heads_per_m2"]) == (str(heads[2]), "")
     assert (partial["coverage"], partial["status"]) == ("0.5", "review")
@@ -192,3 +184,10 @@ def test_two_processes_give_the_same_tables(count, demo, demo_model, tmp_path):
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "shared" / name).read_bytes()
     shares = [x.read_text().count('"key"') for x in (tmp_path / "shared/.journal").glob("*.jsonl")]
     assert shares == [36, 36]
+
+
+def test_wildcards_that_the_shell_left(count, tmp_path):
+    for seed, name in enumerate(("a.jpg", "b.jpg", "c.png")):
+        write_field(tmp_path / "[2026]" / name, seed=seed)
+    count("[2026]/*.jpg")
+    assert [x["image"] for x in rows("out/counts.csv")] == ["[2026]/a.jpg", "[2026]/b.jpg"]

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.helpers import rows
+from tests.helpers import rows, write_text
 
 NAMES = [
     "wda",
@@ -84,3 +84,40 @@ def test_every_row_counts_unless_a_threshold_is_given(score):
 )
 def test_unusable_predictions(score, table, message):
     assert message in score(table, status=2)
+
+
+@pytest.fixture
+def score_table(cli, tmp_path):
+    """Two heads and a weed in each of six domains."""
+    shapes = ("0,0,10,10,head", "20,20,30,30,head", "50,50,60,60,weed")
+    lines = (f"{name}.png,{shape},{name}" for name in "abcdef" for shape in shapes)
+    labels = write_text(tmp_path / "labels.csv", "image,x1,y1,x2,y2,label,domain", *lines)
+
+    def run(titles, *found, status=0):
+        table = write_text(tmp_path / "found.txt", f"image,x1,y1,x2,y2{titles}", *found)
+        files = ("--data", labels, "--predictions", table, "--out", tmp_path / "out")
+        said = cli("evaluate", *files, "--head-class", "head", "--overwrite", status=status)
+        return said if status else metrics(tmp_path / "out")
+
+    return run
+
+
+def test_scores_under_other_names(score_table):
+    found = ("a.png,70,70,80,80,0.05", "a.png,0,0,10,10,0.9", "a.png,20,20,30,30,0.9")
+    for title in ("scores", "Probability", "det_conf"):
+        assert score_table(f",{title}", *found)["per_domain"]["a"]["ap50"] == 1
+    assert "column likelihood looks like scores" in score_table(",likelihood", *found, status=2)
+
+
+def test_the_head_class_chooses_among_detections(score_table):
+    found = ("a.png,0,0,10,10,head", "a.png,20,20,30,30,head", "a.png,50,50,60,60,weed")
+    assert score_table(",class", *found)["per_domain"]["a"]["wda"] == 1
+
+
+def test_the_interval_over_domains(score_table):
+    scores = score_table(
+        "", *(f"{x}.png,{box}" for x in "abc" for box in ("0,0,10,10", "20,20,30,30"))
+    )
+    assert scores["wda_interval"] == [0.5, 0.5]
+    # The 2.5% and 97.5% points of a binomial with six trials, over six.
+    assert scores["wda_interval_over_domains"] == pytest.approx([1 / 6, 5 / 6])

@@ -7,7 +7,7 @@ import pyproj
 import pytest
 import rasterio
 import shapely
-from PIL import Image
+from PIL import Image, ImageFilter
 from rasterio.transform import from_origin
 
 from tests.helpers import field, rows
@@ -230,3 +230,69 @@ def test_every_command_takes_a_rasters_own_resolution(cli, count, demo_model, tm
     (tmp_path / "known.csv").write_text("image,heads\na.tif,150\nb.tif,150\nc.tif,150\n")
     options = ("--model", demo_model, "--out", tmp_path / "fitted.safetensors")
     assert "a.tif: at 9 mm" in cli("calibrate", tmp_path / "known.csv", *options, status=2)
+
+
+@pytest.mark.parametrize("fill", [0, 255, (90, 0, 90)])
+def test_an_untagged_border_is_not_ground(count, tmp_path, fill):
+    pixels = PIXELS.copy()
+    pixels[:, :, 1500:] = np.reshape(fill, (-1, 1, 1))
+    plots = write_plots(tmp_path / "p.gpkg", [(0, 0, 1000, 1400), (1000, 0, 2000, 1400)])
+    whole, half = count(write_raster(tmp_path / "m.tif", pixels), "--plots", plots, "--tile", 1024)
+    assert (whole["coverage"], whole["status"], half["status"]) == ("1", "ok", "review")
+    assert float(half["coverage"]) == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_blurred_plot_is_flagged_alone(count, tmp_path):
+    pixels = PIXELS.copy()
+    blurred = np.asarray(IMAGE.filter(ImageFilter.GaussianBlur(5))).transpose(2, 0, 1)
+    pixels[:, :, 980:] = blurred[:, :, 980:]
+    plots = write_plots(tmp_path / "p.gpkg", [(0, 0, 1000, 1400), (1000, 0, 2000, 1400)])
+    sharp, soft = count(write_raster(tmp_path / "m.tif", pixels), "--plots", plots)
+    assert sharp["status"] == "ok" and "blurred" in soft["note"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16", "uint16"])
+def test_an_elevation_model_is_not_ground(count, tmp_path, dtype):
+    (flight := tmp_path / "flight").mkdir()
+    write_raster(flight / "ortho.tif")
+    write_raster(flight / "dsm.tif", np.indices((1, 1400, 2000))[2].astype(dtype))
+    assert [Path(x["image"]).name for x in count(flight)] == ["ortho.tif"]
+    assert "elevation" in rows(tmp_path / "out/skipped.csv")[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("names", "order"),
+    [
+        (("Blue", "Green", "Red", "NIR"), [2, 1, 0, 1]),
+        (("B", "G", "R"), [2, 1, 0]),
+        (("Blue", "Green", "Red edge", "Red", "NIR"), [2, 1, 1, 0, 1]),
+        (("475 nm", "560 nm", "668 nm", "842 nm"), [2, 1, 0, 1]),
+        (("Green", "Red", "RedEdge", "NIR"), None),
+    ],
+)
+def test_bands_are_taken_by_name(count, tmp_path, names, order):
+    path = write_raster(tmp_path / "m.tif", PIXELS[order or [1, 0, 1, 1], :256, :256])
+    with rasterio.open(path, "r+") as file:
+        file.descriptions = names
+    if order:
+        pixels, valid = Raster(path).read(1, (0, 0, 256, 256))
+        assert np.array_equal(pixels, np.asarray(IMAGE)[:256, :256]) and valid is None
+    else:
+        assert "lack red, green or blue" in count(path, status=1)[0]["note"]
+
+
+def test_a_plot_without_a_polygon_fails_alone(count, tmp_path):
+    plots = geopandas.read_file(write_plots(tmp_path / "p.gpkg", [(0, 0, 900, 900)] * 3))
+    plots.loc[1, "geometry"] = None
+    plots.to_file(tmp_path / "p.geojson")
+    table = count(write_raster(tmp_path / "m.tif"), "--plots", tmp_path / "p.geojson")
+    assert [x["status"] for x in table] == ["ok", "failed", "ok"] and "no polygon" in table[1][
+        "note"
+    ]
+
+
+def test_a_local_grid_cannot_take_plots_from_a_map(count, tmp_path):
+    grid = 'LOCAL_CS["Site grid",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
+    raster = write_raster(tmp_path / "m.tif", place=(grid, UTM[1]))
+    said = count(raster, "--plots", write_plots(tmp_path / "p.gpkg", [(0, 0, 9, 9)]), status=2)
+    assert "Site grid" in said and "UTM zone 31N" in said

@@ -8,6 +8,8 @@ import torch
 
 import wheatdet
 from tests.helpers import FIXTURES, field
+from tests.shared import SHARED, needs_shared
+from wheatdet.data.boxes import ious
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import BUNDLED, read_model
 
@@ -58,7 +60,7 @@ def test_truncated_files_are_named(name, share, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "Upgrade wheatdet"),
+        ({"format_version": 3}, "Upgrade wheatdet"),
         ({"_target_": "os.getcwd"}, "not a wheatdet model"),
         ({"scale": 0}, "not positive"),
     ],
@@ -77,3 +79,29 @@ def test_a_checkpoint_runs_no_code(tmp_path):
 
 def test_the_bundled_model_is_small_and_ready_for_onnx_runtime():
     assert BUNDLED.stat().st_size <= 16e6 and read_model().graph
+
+
+@pytest.mark.parametrize("name", ["format1.safetensors", "format1.ckpt", None])
+def test_a_damaged_file_is_refused(name, demo_model, tmp_path):
+    data = bytearray((FIXTURES / name).read_bytes() if name else read_model(demo_model).to_bytes())
+    middle = len(data) // 2
+    if name:  # a lost block
+        data[middle : middle + 2**16] = bytes(2**16)
+    else:  # today's files have a checksum, which shows one bit
+        data[middle] ^= 1
+    (path := tmp_path / (name or "x.safetensors")).write_bytes(data)
+    with pytest.raises(wheatdet.UserError, match=r"damaged|truncated"):
+        read_model(path)
+
+
+def test_the_bundled_model_finds_wheat():
+    image, truth = field((1024, 1024), 40)
+    count = wheatdet.load().count(image)
+    assert abs(count.count - len(truth)) <= 1 and count.status == "ok"
+    assert np.mean(ious(truth, count.boxes).max(axis=1) > 0.5) > 0.9
+
+
+@needs_shared
+def test_the_bundled_model_s_accuracy_on_real_wheat(cli, tmp_path):
+    cli("evaluate", "--data", SHARED / "gwhd", "--split", "val", "--out", tmp_path)
+    assert json.loads((tmp_path / "metrics.json").read_text())["wda"] > 0.775

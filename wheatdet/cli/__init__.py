@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -40,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a file name must not end a job
+    # This process is the command's own. These are remarks on files' tags, which change no count.
+    warnings.filterwarnings("ignore", module="PIL|pyogrio|rasterio")
     sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from wheatdet.cli import options
-from wheatdet.files import refuse_to_overwrite
 
 
 def calibrate(
@@ -18,6 +17,7 @@ def calibrate(
     scale: options.Scale = "auto",
     tta: options.Tta = False,
     device: options.Device = "auto",
+    encoding: options.Encoding = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit the threshold to a few images whose heads you have counted.
@@ -32,13 +32,17 @@ def calibrate(
         area_m2: The ground area that each photo shows.
         height_m: The camera's height above the canopy.
     """
-    refuse_to_overwrite([out], overwrite)
     from wheatdet.counting.counter import Counter
     from wheatdet.counting.ground import Ground
-    from wheatdet.jobs.calibrate import calibrate_model
-    from wheatdet.models.model_file import read_model
+    from wheatdet.jobs.calibrate import calibrate_model, read_counts
+    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.results.folder import OutputFolder
 
     counter = Counter(read_model(model), scale=scale, tta=tta, device=device)
-    calibrated, report = calibrate_model(counter, counts, Ground(gsd_mm, area_m2, height_m))
-    calibrated.save(out)
-    print(*report, f"Wrote {out}. Count with: --model {out}", sep="\n")
+    files, heads = read_counts(counts, encoding)
+    with OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite) as folder:
+        calibrated, report = calibrate_model(
+            counter, files, heads, Ground(gsd_mm, area_m2, height_m)
+        )
+        folder.write(out.name, calibrated.to_bytes())
+    print(*report, f"Wrote {out}. Count with: --model {out}", *folder.notes, sep="\n")

@@ -18,6 +18,7 @@ def count(
     height_m: float | None = None,
     plots: Path | None = None,
     plots_layer: str | None = None,
+    encoding: options.Encoding = None,
     inset_m: float = 0.0,
     threshold: options.Threshold = None,
     scale: options.Scale = "auto",
@@ -59,7 +60,9 @@ def count(
 
     ground = Ground(gsd_mm, area_m2, height_m)
     counter = Counter(read_model(model), threshold or "count", scale, tile, tta, device)
-    job = CountJob(paths, out, ground, plots, plots_layer, inset_m, overlays, submission, template)
+    job = CountJob(
+        paths, out, ground, plots, plots_layer, inset_m, overlays, submission, template, encoding
+    )
     summary = run_count(counter, job, resume, overwrite)
     if summary is None:  # under torchrun, the first process reports
         return 0

@@ -30,18 +30,20 @@ def check(
         json: Print one JSON object instead of text.
         out: The folder for the page with the contact sheet. Default: a temporary one.
     """
-    from wheatdet.files import refuse_to_overwrite
     from wheatdet.jobs import check_data
-    from wheatdet.reports.data_page import write_data_page
+    from wheatdet.reports.data_page import data_page
+    from wheatdet.results.folder import OutputFolder
 
-    refuse_to_overwrite([out / "report.html"] if out else [], overwrite)
+    if out:  # refuse before the slow part
+        OutputFolder.for_command(out, "check", ["report.html"], [path], overwrite)
     dataset, summary = check_data.inspect(path, head_class, format)
     print(json_format.dumps(summary, indent=2) if json else check_data.as_text(summary))
     if out or not json:
-        page = (out or Path(tempfile.mkdtemp(prefix="wheatdet_"))) / "report.html"
-        write_data_page(dataset, summary, page)
+        out = out or Path(tempfile.mkdtemp(prefix="wheatdet_"))
+        with OutputFolder.for_command(out, "check", ["report.html"], [path], overwrite) as folder:
+            folder.write("report.html", data_page(dataset, summary))
         if not json:
-            print(f"The contact sheet is in {page}")
+            print(f"The contact sheet is in {out / 'report.html'}", *folder.notes, sep="\n")
     return int(any(fault["fatal"] for fault in summary["faults"]))
 
 

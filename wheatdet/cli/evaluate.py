@@ -29,22 +29,31 @@ def evaluate(
     Args:
         data: A data set's folder or label file.
         out: The folder for the results.
-        split: train, val, test or all. Default: test if there is one, else val, else all.
+        split: train, val, test or all. Default: test if there is one, else val, else all,
+            less the images that the model was trained on.
         predictions: A table of image,x1,y1,x2,y2,score to score instead of a model.
     """
     from wheatdet.counting.counter import Counter
-    from wheatdet.files import refuse_to_overwrite
     from wheatdet.jobs import evaluate as job
-    from wheatdet.models.model_file import read_model
+    from wheatdet.jobs.held_out import load_labels, seen_by
+    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.results.folder import OutputFolder
 
-    if predictions and (model or tta or scale != "auto"):
-        raise UserError("--predictions scores a table, so --model, --scale and --tta do not apply.")
-    refuse_to_overwrite(job.outputs(out, with_detections=not predictions), overwrite)
-    labels = job.load_labels(data, split, head_class, format, need_images=not predictions)
     if predictions:
-        metrics = job.evaluate_predictions(predictions, threshold, labels, out)
+        if model or tta or scale != "auto" or device != "auto":
+            raise UserError(
+                "--predictions scores a table: --model, --scale, --tta and --device do not apply."
+            )
+        labels = load_labels(data, split, head_class, format, need_images=False)
+        names, inputs = [*job.OUTPUTS], [*labels.files, predictions]
+        with OutputFolder.for_command(out, "evaluate", names, inputs, overwrite) as folder:
+            metrics = job.evaluate_predictions(predictions, threshold, head_class, labels, folder)
     else:
         counter = Counter(read_model(model), threshold or "count", scale, tta=tta, device=device)
-        metrics = job.evaluate_model(counter, labels, out)
-    print(*metrics["notes"], job.as_text(metrics), sep="\n")
+        seen = seen_by(counter.model, data, head_class, format)
+        labels = load_labels(data, split, head_class, format, seen=seen)
+        names, inputs = [*job.OUTPUTS, "detections.csv"], [*labels.files, locate_model(model)]
+        with OutputFolder.for_command(out, "evaluate", names, inputs, overwrite) as folder:
+            metrics = job.evaluate_model(counter, labels, folder)
+    print(*metrics["notes"], job.as_text(metrics), *folder.notes, sep="\n")
     print(f"Results are in {out}; open {out / 'report.html'}")

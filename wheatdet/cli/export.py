@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from wheatdet.cli import options
-from wheatdet.files import refuse_to_overwrite
 
 
 def export(*, out: Path, model: options.Model = None, overwrite: options.Overwrite = False) -> None:
@@ -12,15 +11,15 @@ def export(*, out: Path, model: options.Model = None, overwrite: options.Overwri
     Args:
         out: The .onnx file to write.
     """
-    refuse_to_overwrite([out], overwrite)
-    from wheatdet.files import replacing
-    from wheatdet.models.model_file import read_model
+    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.results.folder import OutputFolder
+
+    folder = OutputFolder.for_file(out, [locate_model(model)], overwrite)
     from wheatdet.models.onnx_export import export_graph
 
-    graph = export_graph(read_model(model))
-    with replacing(out) as partial:
-        partial.write_bytes(graph.SerializeToString())
-    print(f"Wrote {out}")
+    with folder:
+        folder.write(out.name, export_graph(read_model(model)).SerializeToString())
+    print(f"Wrote {out}", *folder.notes, sep="\n")
 
 
 def pack(
@@ -41,14 +40,13 @@ def pack(
         data: The data set that the model was trained on.
         out: The .safetensors file to write.
     """
-    refuse_to_overwrite([out], overwrite)
-    from wheatdet.jobs.pack import pack_model
-    from wheatdet.models.model_file import read_model
+    from wheatdet.jobs.pack import describe_packing, images_for_packing, pack_model
+    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.results.folder import OutputFolder
 
-    packed = pack_model(read_model(model), data, head_class, format)
-    packed.save(out)
-    check = packed.info.provenance["packed"]
-    print(
-        f"On validation, 8 bits change WDA by {check['wda_change']:+.4f} and the count by "
-        f"{check['count_change']:+.2%}. Wrote {out} with the {check['graph']} graph."
-    )
+    source = read_model(model)
+    train, val, files = images_for_packing(source, data, head_class, format)
+    with OutputFolder.for_file(out, [locate_model(model), *files], overwrite) as folder:
+        packed = pack_model(source, train, val)
+        folder.write(out.name, packed.to_bytes())
+    print(describe_packing(packed), f"Wrote {out}", *folder.notes, sep="\n")

@@ -1,9 +1,10 @@
 """wheatdet grid"""
 
+import tempfile
 from pathlib import Path
 
 from wheatdet.cli import options
-from wheatdet.files import refuse_to_overwrite
+from wheatdet.errors import UserError
 
 
 def grid(
@@ -25,8 +26,19 @@ def grid(
         out: A .geojson, .gpkg or .shp file to write.
         crs: The corners' coordinate system.
     """
-    refuse_to_overwrite([out], overwrite)
-    from wheatdet.counting.geo.grid import write_grid
+    if out.suffix.lower() not in (".geojson", ".gpkg", ".shp"):
+        raise UserError("--out must end in .geojson, .gpkg or .shp.")
+    from wheatdet.counting.geo.grid import make_grid
+    from wheatdet.results.folder import OutputFolder
 
-    write_grid(corners, rows, columns, crs, out)
+    # An index that is left from another shapefile would hide plots.
+    parts = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn") if out.suffix.lower() == ".shp" else ()
+    folder = OutputFolder.for_file(out, [], overwrite, [out.stem + suffix for suffix in parts])
+    with tempfile.TemporaryDirectory() as scratch:
+        make_grid(corners, rows, columns, crs).to_file(Path(scratch, out.name))
+        with folder:
+            for path in Path(scratch).iterdir():
+                folder.write(path.name, path.read_bytes())
+    for note in folder.notes:
+        print(note)
     print(f"Wrote {rows * columns} plots to {out}")

@@ -21,7 +21,12 @@ Tta = Annotated[
     bool, Parameter(help="Fuse six flipped and rescaled views: slower, a little more accurate.")
 ]
 Device = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps.")]
-Overwrite = Annotated[bool, Parameter(help="Replace earlier results.")]
+Overwrite = Annotated[
+    bool, Parameter(help="Replace earlier results, if wheatdet wrote them and they are unchanged.")
+]
+Encoding = Annotated[
+    str | None, Parameter(help="The table's encoding, such as cp1250, if it is guessed wrongly.")
+]
 HeadClass = Annotated[
     str | None, Parameter(help="The class that means a head, if the labels have several.")
 ]

@@ -28,9 +28,11 @@ def select(
     from wheatdet.jobs.select import run_select
     from wheatdet.models.model_file import read_model
 
-    picked, failures = run_select(read_model(model), paths, n, out, crop, device, overwrite)
+    picked, failures, notes = run_select(read_model(model), paths, n, out, crop, device, overwrite)
     for failure in failures:
         print(f"Failed: {failure}", file=sys.stderr)
+    for note in notes:
+        print(note)
     if picked < n:
         print(f"Only {picked} of the images are readable and not near-duplicates.")
     print(f"Wrote {picked} images with model-labelled boxes to {out}; see {out / 'README.txt'}")

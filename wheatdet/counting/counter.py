@@ -7,14 +7,19 @@ from typing import Literal
 
 import numpy as np
 
-from wheatdet.counting import trust
+from wheatdet.counting import quality, trust
+from wheatdet.counting.camera import Doubt
+from wheatdet.counting.crosschecks import Traits
+from wheatdet.counting.cut_heads import shares_inside
 from wheatdet.counting.engines import make_engine
+from wheatdet.counting.evidence import weigh
 from wheatdet.counting.ground import Ground, require_countable
 from wheatdet.counting.scale import find_scale
 from wheatdet.counting.scanner import Scanner
-from wheatdet.counting.sources import Source
+from wheatdet.counting.sources import Picture, ground_of, sketch_of
 from wheatdet.data.boxes import Detections
 from wheatdet.data.images import ImageError
+from wheatdet.data.resampling import Window
 from wheatdet.errors import UserError
 from wheatdet.metrics.intervals import count_interval
 from wheatdet.models.architecture import SCORE_FLOOR
@@ -34,7 +39,10 @@ class Count:
     scale: float  # the factor by which the image was resized for the network
     area_m2: float | None
     note: str  # why the count is doubtful; empty if it is not
+    heads_inside: float  # the count, with each head that the frame cuts taken by its share
+    head_size: float | None  # on the ground, over the training heads'; None without a scale
     interval: tuple[int, int] | None = None  # 90%, with a model from `wheatdet calibrate`
+    sketch: bytes = b""
 
     @cached_property
     def heads(self) -> Detections:
@@ -54,7 +62,11 @@ class Count:
 
     @property
     def heads_per_m2(self) -> float | None:
-        return self.count / self.area_m2 if self.area_m2 else None
+        return self.heads_inside / self.area_m2 if self.area_m2 else None
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.count, self.head_size, self.sketch.hex())
 
     @property
     def status(self) -> Status:
@@ -100,25 +112,38 @@ class Counter:
         require_countable(gsd_mm)
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
-    def count(self, source: Source, ground: Ground | None = None) -> Count:
+    def count(self, picture: Picture, ground: Ground | None = None) -> Count:
         """A picture that knows its own resolution needs no `ground`, and overrules it."""
-        gsd_mm = _resolution(source, ground or Ground())
+        try:
+            return self._count(picture, ground or Ground())
+        except UserError as error:
+            if picture.path is None or isinstance(error, ImageError):
+                raise
+            raise UserError(f"{picture.path}: {error}") from error
+
+    def _count(self, picture: Picture, ground: Ground) -> Count:
+        source, candidates, fits = quality.Sampled(picture), None, True
+        gsd_mm, scale_doubts = self._resolution(picture, ground)
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.scanner, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
         else:
             scale = self.scale_at(gsd_mm) if gsd_mm else self.fixed_scale or self.info.scale
-            candidates, fits = None, True
         if candidates is None:
             candidates = self.scanner.scan(source, scale)
-        area_m2 = None
-        if gsd_mm:
-            area_m2 = math.prod(source.size) * source.valid_share(scale) * (gsd_mm / 1000) ** 2
-        elif self.fixed_scale is None:  # a guess, good for a warning but never for an area
-            gsd_mm = self.info.gsd_mm * scale / self.info.scale
-        doubts = [] if fits else [trust.NO_SCALE_FITS]
-        count = self.judge(candidates, scale, gsd_mm, area_m2, doubts)
-        return replace(count, candidates=candidates.moved(factor=source.to_stored))
+        overview = picture.overview(scale)
+        pixels, frame = ground_of(overview, picture.size)
+        area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
+        count = self.judge(candidates, scale, gsd_mm, area_m2, frame, source.sums_at(scale), fits)
+        doubts = [x.reason for x in scale_doubts if x.stands(count.head_size or 1)]
+        if picture.unread_pages:
+            doubts.append(f"only the first of its {picture.unread_pages + 1} pages is counted")
+        return replace(
+            count,
+            candidates=candidates.moved(factor=picture.to_stored),
+            note="; ".join(filter(None, (*doubts, count.note))),
+            sketch=sketch_of(overview),
+        )
 
     def judge(
         self,
@@ -126,23 +151,36 @@ class Counter:
         scale: float,
         gsd_mm: float | None,
         area_m2: float | None,
-        doubts: list[str],
+        frame: Window,
+        samples: np.ndarray,
+        fits: bool = True,
     ) -> Count:
-        doubts = doubts or trust.doubts(candidates, scale, gsd_mm, self.info)
-        heads = len(candidates.above(self.threshold))
-        interval = count_interval(heads, self.spread) if self.spread else None
-        return Count(candidates, self.threshold, scale, area_m2, "; ".join(doubts), interval)
+        """`samples` are from `quality.sample`. `fits` is false if no scale suited the picture."""
+        info, heads = self.info, candidates.above(self.threshold)
+        seen = weigh(candidates, scale, info)
+        # Without a resolution there is a guess, good for a warning but never for an area.
+        implied_mm = info.gsd_mm * scale / info.scale
+        likely_mm = gsd_mm or (None if self.fixed_scale else implied_mm)
+        doubts = trust.doubts(candidates, seen, likely_mm, info) if fits else [trust.NO_SCALE_FITS]
+        return Count(
+            candidates,
+            self.threshold,
+            scale,
+            area_m2,
+            "; ".join([*quality.faults(samples, scale, seen.confidence), *doubts]),
+            float(shares_inside(heads.boxes, frame, info.head_px / scale).sum()),
+            seen.size * gsd_mm / implied_mm if gsd_mm else None,
+            count_interval(len(heads), self.spread) if self.spread else None,
+        )
 
-
-def _resolution(source: Source, ground: Ground) -> float | None:
-    try:
-        if gsd_mm := source.gsd_mm or ground.gsd_of(source.size, source.path):
-            require_countable(gsd_mm)
-    except UserError as error:
-        if source.path is None or isinstance(error, ImageError):
-            raise
-        raise UserError(f"{source.path}: {error}") from error
-    return gsd_mm
+    def _resolution(self, picture: Picture, ground: Ground) -> tuple[float | None, list[Doubt]]:
+        if picture.gsd_mm:
+            return picture.gsd_mm, []
+        gsd_mm, doubts = ground.gsd_of(math.prod(picture.size), picture.path)
+        if gsd_mm and ground.area_m2:  # which is of the ground, without any blank border
+            pixels, _ = ground_of(picture.overview(self.scale_at(gsd_mm)), picture.size)
+            return ground.gsd_of(max(pixels, 1), picture.path)
+        return gsd_mm, doubts
 
 
 def _named_or_number(

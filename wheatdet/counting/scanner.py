@@ -79,4 +79,9 @@ class Scanner:
             padded[:height, :width] = rgb
             rgb = padded
         found = self.engine(np.ascontiguousarray(rgb))
+        if not (np.isfinite(found.scores).all() and np.isfinite(found.boxes).all()):
+            raise UserError(
+                "the network's output is not finite, so heads would be lost. The model is "
+                "damaged, or overflows in half precision: try --device cpu."
+            )
         return Detections(clip(found.boxes, (width, height)), found.scores)

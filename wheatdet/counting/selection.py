@@ -1,11 +1,10 @@
 """Choosing what to label: one image of each kind, and the rest at random."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans, vq
 
 from wheatdet.counting.descriptors import Description
 
@@ -22,8 +21,7 @@ def choose(descriptions: Sequence[Description], n: int, seed: int = 0) -> list[C
     """Larger groups come first. A group that holds only near-duplicates gives up its place."""
     contents = np.array([description.content for description in descriptions], float)
     groups = min(n, _KINDS, len(np.unique(contents, axis=0)))
-    with warnings.catch_warnings(action="ignore"):  # so does an empty one
-        _, group_of = kmeans2(contents, groups, minit="++", seed=seed)
+    group_of = vq(contents, kmeans(contents, groups, seed=seed)[0])[0]
     sizes = np.bincount(group_of)
     shuffled = np.random.default_rng(seed).permutation(len(contents))
     chosen: list[Choice] = []

@@ -7,23 +7,48 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from wheatdet.counting.blanks import blank_pixels, longest_run
 from wheatdet.data import images
 from wheatdet.data.resampling import Window, reducer, resize_window, scaled_size
 from wheatdet.errors import UserError
 
 Pixels = tuple[np.ndarray, np.ndarray | None]  # RGB, and which pixels are valid (None: all)
 
+SKETCH_SIDE = 16
+
 
 class Source(Protocol):
     size: tuple[int, int]  # upright (width, height)
-    path: Path | None
-    gsd_mm: float | None  # if the picture knows its own
-    to_stored: np.ndarray  # x and y factors from `size` to the file's pixels
 
     def read(self, scale: float, window: Window) -> Pixels:
         """`window` is in the picture once it is resized by `scale`."""
 
-    def valid_share(self, scale: float) -> float: ...
+
+class Picture(Source, Protocol):
+    path: Path | None
+    gsd_mm: float | None  # if the picture knows its own
+    to_stored: np.ndarray  # x and y factors from `size` to the file's pixels
+    unread_pages: int
+
+    def overview(self, scale: float) -> Image.Image:
+        """All of it, at any size that is cheap after reading at `scale`. RGBA if part is blank."""
+
+
+def ground_of(overview: Image.Image, size: tuple[int, int]) -> tuple[float, Window]:
+    """How many of the picture's pixels show ground, and the box around them."""
+    if overview.mode != "RGBA":
+        return size[0] * size[1], (0, 0, *size)
+    valid = overview.getchannel("A").point(lambda alpha: 255 * (alpha >= 128))
+    zoom = np.divide(size, overview.size)
+    x1, y1, x2, y2 = (np.tile(zoom, 2) * (valid.getbbox() or 0)).round().astype(int).tolist()
+    return float(valid.histogram()[255] * zoom.prod()), (x1, y1, x2, y2)
+
+
+def sketch_of(overview: Image.Image) -> bytes:
+    """A tiny grey copy, which every copy of the picture shares."""
+    side = SKETCH_SIDE
+    small = overview.reduce(max(min(overview.size) // (4 * side), 1))
+    return small.convert("L").resize((side, side), Image.Resampling.BILINEAR).tobytes()
 
 
 class Photo:
@@ -32,39 +57,54 @@ class Photo:
     gsd_mm: float | None = None
     to_stored = np.ones(2)
 
-    def __init__(self, image: Path | Image.Image | np.ndarray) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, image: Path | Image.Image | np.ndarray, page: int | None = None) -> None:
+        self._lock, self._page = threading.Lock(), page or 0
         self._decoded: dict[int, Image.Image] = {}
         self.path = image if isinstance(image, Path) else None
+        self.unread_pages = 0
         if isinstance(image, Path):
-            self.size = images.upright_size(image)
+            self.size = images.upright_size(image, self._page)
+            if page is None and images.may_have_pages(image):
+                self.unread_pages = len(images.pages_of(image)) - 1
         else:
-            self._decoded[1] = images.to_rgb(_as_pil(image))
+            self._decoded[1] = _without_blanks(images.to_rgb(_as_pil(image)))
             self.size = self._decoded[1].size
 
     def read(self, scale: float, window: Window) -> Pixels:
-        image = self._decode(scale)
+        image = self.overview(scale)
         scaled = scaled_size(self.size, scale)
         return images.split_alpha(resize_window(reducer(image), image.size, scaled, window))
 
-    def valid_share(self, scale: float) -> float:
-        """The share of the picture that is not transparent."""
-        image = self._decode(scale)
-        if image.mode != "RGBA":
-            return 1.0
-        return sum(image.getchannel("A").histogram()[128:]) / (image.width * image.height)
-
-    def _decode(self, scale: float) -> Image.Image:
+    def overview(self, scale: float) -> Image.Image:
         if self.path is None:
             return self._decoded[1]
         shrink = images.shrink_for(scale)
         with self._lock:
             if shrink not in self._decoded:
-                image = images.read_image(self.path, scale)
+                image = _without_blanks(images.read_image(self.path, scale, self._page))
                 self._decoded[shrink] = image
                 if shrink > 1 and image.size == self.size:  # it only decodes whole
                     self._decoded = dict.fromkeys((1, 2, 4, 8), image)
             return self._decoded[shrink]
+
+
+def _without_blanks(image: Image.Image) -> Image.Image:
+    """A photo's fill reaches its frame, so the four sides show whether to look further."""
+    width, height = image.size
+    run = max(min(image.size) // 4, 48)
+    sides = (
+        (0, 0, width, 1),
+        (0, height - 1, width, height),
+        (0, 0, 1, height),
+        (width - 1, 0, width, height),
+    )
+    lines = (np.asarray(image.crop(side)).reshape(1, -1, 3) for side in sides)
+    if image.mode != "RGB" or all(longest_run(line)[0] < run for line in lines):
+        return image
+    blank = blank_pixels(pixels := np.asarray(image), run)
+    if blank is None or blank.all():
+        return image
+    return Image.fromarray(np.dstack([pixels, ~blank * np.uint8(255)]))
 
 
 def _as_pil(image: Image.Image | np.ndarray) -> Image.Image:

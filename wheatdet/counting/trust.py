@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wheatdet.counting.evidence import weigh
+from wheatdet.counting.evidence import Evidence
 from wheatdet.counting.ground import FLAGGED_GSD_MM
 from wheatdet.data.boxes import Detections
 from wheatdet.models.model_file import ModelInfo
@@ -17,10 +17,9 @@ _UNLIKE_WHEAT = 0.2  # confidence
 
 
 def doubts(
-    candidates: Detections, scale: float, gsd_mm: float | None, info: ModelInfo
+    candidates: Detections, seen: Evidence, gsd_mm: float | None, info: ModelInfo
 ) -> list[str]:
     reasons = []
-    seen = weigh(candidates, scale, info)
     heads = len(candidates.above(info.thresholds["count"]))
     if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
         reasons.append(

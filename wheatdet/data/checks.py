@@ -1,6 +1,6 @@
 """The quick checks, which read only image headers: mend what is harmless, list every fault."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +25,7 @@ def check(dataset: Dataset) -> Dataset:
     if outside > _MOSTLY_OUTSIDE * len(every_area):
         message = f"{outside} of {len(every_area)} boxes lie wholly outside their image."
         faults.append(Fault("wrong_coordinates", "labels", message, fatal=True))
-    return replace(dataset, images=_check_repeats(images, faults), faults=faults)
+    return replace(dataset, images=images, faults=faults)
 
 
 def stop_on_fatal(faults: list[Fault]) -> None:
@@ -91,29 +91,3 @@ def _check_boxes(image: LabelledImage, giant: float, faults: list[Fault]) -> Lab
     usable = areas(inside) > 0
     image = replace(image, boxes=inside)
     return image if usable.all() else image.keeping(usable)
-
-
-def _check_repeats(images: list[LabelledImage], faults: list[Fault]) -> list[LabelledImage]:
-    """Two sets of labels for one image are never added together, and neither is trusted."""
-    groups = defaultdict(list)
-    for image in images:
-        groups[image.path or (image.split, image.name)].append(image)
-    kept = []
-    for first, *others in groups.values():
-        if not others:
-            kept.append(first)
-            continue
-        where, again = others[0].source, f"{first.name} is also labelled at {first.source}"
-        if any(not np.array_equal(first.boxes, other.boxes) for other in others):
-            message = f"{again}, with other boxes. Both are left out of training."
-            faults.append(Fault("duplicate_name", where, message))
-            kept += [replace(image, disputed=True) for image in (first, *others)]
-        elif any(other.split != first.split for other in others):
-            message = f"{again}, in another split. It is left out of training."
-            faults.append(Fault("in_two_splits", where, message))
-            by_split = {image.split: image for image in (first, *others)}
-            kept += [replace(x, disputed=x.split == "train") for x in by_split.values()]
-        else:
-            faults.append(Fault("repeated_row", where, f"{again}, identically. It is used once."))
-            kept.append(first)
-    return kept

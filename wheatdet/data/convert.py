@@ -2,15 +2,13 @@
 
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from wheatdet.data import checks
 from wheatdet.data.formats import FORMATS
 from wheatdet.data.labels import Dataset
-from wheatdet.data.names import folded_parts, stem
+from wheatdet.data.names import distinct_names
 from wheatdet.errors import UserError
 
 WRITABLE = [name for name, module in FORMATS.items() if hasattr(module, "write")]
@@ -23,13 +21,15 @@ def convert(dataset: Dataset, to: str, out: Path) -> Dataset:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} is not empty. Choose a new folder.")
     dataset = checks.check(dataset)
-    # Boxes in pixels can be rewritten without their images; YOLO's fractions cannot.
-    excused = "" if dataset.format == "yolo" else "missing_image"
+    # Boxes in pixels can be rewritten without their images; fractions cannot.
+    excused = "" if any(image.in_fractions for image in dataset.images) else "missing_image"
     faults = [replace(x, fatal=False) if x.kind == excused else x for x in dataset.faults]
     checks.stop_on_fatal(faults)
     names = distinct_names((x.path or PurePosixPath(x.name)).name for x in dataset.images)
     images = [replace(x, name=name) for x, name in zip(dataset.images, names, strict=True)]
     images = [image for image in images if not image.disputed]
+    if not images:
+        raise UserError("\n".join(["No image is left to write.", *checks.summarise(dataset)]))
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".convert") as scratch:
@@ -43,17 +43,3 @@ def convert(dataset: Dataset, to: str, out: Path) -> Dataset:
                     shutil.copyfile(image.path, folder / image.name)
         shutil.copytree(draft, out, copy_function=shutil.move, dirs_exist_ok=True)
     return replace(dataset, images=images, faults=faults)
-
-
-def distinct_names(file_names: Iterable[str]) -> list[str]:
-    """Number the repeats, so that files from several folders can share one, and a label folder."""
-    taken, names = set(), []
-    uses: Counter[str] = Counter()
-    for name in file_names:
-        base = candidate = stem(name)
-        while (key := folded_parts(candidate)[-1]) in taken:
-            uses[base] += 1
-            candidate = f"{base}_{uses[base] + 1}"
-        taken.add(key)
-        names.append(candidate + name[len(base) :])
-    return names

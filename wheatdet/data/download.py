@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from wheatdet import __version__
 from wheatdet.errors import UserError
 
 
@@ -65,7 +66,9 @@ def _fetch(archive: Archive, partial: Path) -> None:
     have = partial.stat().st_size
     if have >= archive.size:
         return
-    request = urllib.request.Request(archive.url, headers={"Range": f"bytes={have}-"})
+    # Zenodo refuses some libraries' default names.
+    headers = {"Range": f"bytes={have}-", "User-Agent": f"wheatdet/{__version__}"}
+    request = urllib.request.Request(archive.url, headers=headers)
     try:
         with urllib.request.urlopen(request, timeout=60) as response:
             have *= response.status == HTTPStatus.PARTIAL_CONTENT

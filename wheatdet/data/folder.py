@@ -1,24 +1,23 @@
 """A data set's folder: its files, and where the images that its labels name are."""
 
-import filecmp
 import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 from wheatdet.data.images import is_image, walk
 from wheatdet.data.labels import Fault
-from wheatdet.data.names import NameIndex, folded_parts, posix, stem
-from wheatdet.data.text import read_text
+from wheatdet.data.metadata import without_metadata
+from wheatdet.data.names import NameIndex, posix
+from wheatdet.data.text import read_text, read_yaml
 
+DESCRIPTION_SUFFIXES = {".yaml", ".yml", ".data"}  # such a file stands for its whole folder
 _LABEL_FOLDERS = {"annotations", "labels"}  # their images are in a folder beside them
-_SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
-
-
-def split_named(*names: str) -> str:
-    """The split that the first of `names` to mention one stands for."""
-    return next((found[1] for name in names if (found := _SPLIT.search(name.lower()))), "")
+_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")  # Label Studio adds it to each uploaded file
+_DESCRIBES = re.compile(r"^\W*(names|nc|kpt_shape|classes)\W*[:=]", re.MULTILINE)
 
 
 class Folder:
@@ -28,6 +27,7 @@ class Folder:
         self.root = given if given.is_dir() else given.parent
         if self.root.resolve().name.lower() in _LABEL_FOLDERS:
             self.root = self.root.parent if self.root.name else self.root.resolve().parent
+        self._description = given if given.suffix.lower() in DESCRIPTION_SUFFIXES else None
         self.faults: list[Fault] = []
 
     @cached_property
@@ -39,31 +39,17 @@ class Folder:
         return [path for path in self.files if is_image(path)]
 
     @cached_property
-    def _index(self) -> NameIndex[Path]:
-        return NameIndex((path.as_posix(), path) for path in self.images)
-
-    def split_of(self, label_file: Path) -> str:
-        """The split that a label file or its folders below the root are named after."""
-        return split_named(label_file.name, *self._folders_above(label_file))
-
-    def split_of_image_labels(self, label_file: Path) -> str:
-        """For labels with one image's name, which says nothing: by folder, or by a split's list."""
-        by_folder = split_named(*self._folders_above(label_file))
-        return by_folder or self._listed_splits.get(folded_parts(label_file.stem)[-1], "")
-
-    def _folders_above(self, path: Path) -> tuple[str, ...]:
-        inside = path.is_relative_to(self.root)
-        return path.parts[len(self.root.parts) : -1][::-1] if inside else ()
-
-    @cached_property
-    def _listed_splits(self) -> dict[str, str]:
-        """From the `train.txt` and its like that VOC and darknet keep."""
-        return {
-            stem(folded_parts(line)[-1]): split_named(path.stem)
-            for path in self.files
-            if path.suffix.lower() == ".txt" and _SPLIT.fullmatch(path.stem.lower())
-            for line in read_text(path).splitlines()
-        }
+    def descriptions(self) -> dict[Path, dict[str, Any]]:
+        """Ultralytics' `data.yaml` and darknet's `obj.data`; of several, the one that was given."""
+        paths = [x for x in self.files if x.suffix.lower() in DESCRIPTION_SUFFIXES]
+        found = {}
+        for path in [self._description] if self._description else paths:
+            text = read_text(path, 2**20)
+            if path.suffix.lower() == ".data":
+                found[path] = dict(re.findall(r"(\w+) *= *(.*\S)", text))
+            elif path == self._description or _DESCRIBES.search(text):
+                found[path] = read_yaml(path)
+        return {path: values for path, values in found.items() if isinstance(values, dict)}
 
     def note_other_shape(self, where: str, kind: str) -> None:
         self.faults.append(Fault("other_shape", where, f"a {kind} is not a box, and is left out."))
@@ -75,8 +61,26 @@ class Folder:
                 return Path(os.path.normpath(beside))
         hints = [*near, *label_file.parent.parts, *re.split(r"[\W_]", label_file.stem)]
         found = self._index.matches(name, hints)
-        # Copies, such as those that `select` makes, leave no doubt about the picture.
-        if other := next((x for x in found[1:] if not filecmp.cmp(found[0], x, False)), None):
+        if not found and (prefix := _UPLOAD_PREFIX.match(upload := name.rpartition("/")[2])):
+            found = self._as_uploaded.matches(_upload_name(unquote(upload[prefix.end() :])), hints)
+        if other := next((x for x in found[1:] if not _same_picture(found[0], x)), None):
             message = f"{name} could be {found[0]} or {other}. Give its folder too."
             self.faults.append(Fault("ambiguous_image", str(label_file), message, fatal=True))
         return found[0] if found else None
+
+    @cached_property
+    def _index(self) -> NameIndex[Path]:
+        return NameIndex((path.as_posix(), path) for path in self.images)
+
+    @cached_property
+    def _as_uploaded(self) -> NameIndex[Path]:
+        return NameIndex(((x.parent / _upload_name(x.name)).as_posix(), x) for x in self.images)
+
+
+def _upload_name(name: str) -> str:
+    return re.sub(r"[^-\w.]", "", name.strip().replace(" ", "_"))
+
+
+def _same_picture(a: Path, b: Path) -> bool:
+    """Copies, such as those that `select` makes, leave no doubt about the picture."""
+    return without_metadata(a.read_bytes()) == without_metadata(b.read_bytes())

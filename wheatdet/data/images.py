@@ -2,13 +2,12 @@
 
 import math
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pi_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from wheatdet.data.resampling import resize, scaled_size
@@ -18,9 +17,9 @@ MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2 * 2**30
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
 PADDING_COLOUR = (124, 116, 104)  # ImageNet's mean, which the network sees as 0
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
+_SUBFILE_TYPE = 254
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 
-pi_heif.register_heif_opener()
 # Pillow's own limit is below a 200-megapixel phone photo.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
@@ -57,7 +56,7 @@ def is_image(path: Path) -> bool:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path, page: int = 0) -> Iterator[Image.Image]:
     """The file with only its header read. Any failure inside the block becomes an ImageError."""
     try:
         size = path.stat().st_size
@@ -65,9 +64,9 @@ def opened(path: Path) -> Iterator[Image.Image]:
             raise ImageError(f"{path}: the file is empty.")
         if size > MAX_FILE_BYTES:
             raise ImageError(f"{path}: the file is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(path, formats=_FORMATS)
-        with image:
+        with _open(path) as image:
+            if page:
+                image.seek(page)
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -79,15 +78,53 @@ def opened(path: Path) -> Iterator[Image.Image]:
         raise ImageError(f"{path}: cannot be read ({str(error).strip()}).") from error
 
 
-def upright_size(path: Path) -> tuple[int, int]:
-    """(width, height) once the EXIF orientation is applied."""
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=_FORMATS)
+    except UnidentifiedImageError:
+        _register_heif()  # only now, so that a fault in its library stops no other format
+        return Image.open(path, formats=["HEIF"])
+
+
+@cache
+def _register_heif() -> None:
+    try:
+        import pi_heif
+    except ImportError as error:
+        raise OSError(f"HEIC needs pi-heif, which does not load: {error}") from error
+    pi_heif.register_heif_opener()
+
+
+def may_have_pages(path: Path) -> bool:
+    return path.suffix.lower() not in (".jpg", ".jpeg", ".jfif", ".bmp")
+
+
+def pages_of(path: Path) -> list[int]:
+    """The frames that are pictures of their own, and not overviews, previews or masks."""
     with opened(path) as image:
+        if image.format == "MPO":
+            return [0]
+        pages, (width, height) = [0], image.size
+        for frame in range(1, getattr(image, "n_frames", 1)):
+            image.seek(frame)
+            reduced = image.format == "TIFF" and image.getexif().get(_SUBFILE_TYPE, 0) & 0b101
+            halved = image.width <= (width + 1) // 2
+            if not reduced and not (
+                halved and abs(image.height - image.width * height / width) < 2
+            ):
+                pages.append(frame)
+        return pages
+
+
+def upright_size(path: Path, page: int = 0) -> tuple[int, int]:
+    """(width, height) once the EXIF orientation is applied."""
+    with opened(path, page) as image:
         return _upright_size(image)
 
 
-def read_image(path: Path, at_least: float = 1.0) -> Image.Image:
+def read_image(path: Path, at_least: float = 1.0, page: int = 0) -> Image.Image:
     """Decode to RGB or RGBA. A JPEG may come back smaller, down to `at_least` times its size."""
-    with opened(path) as image:
+    with opened(path, page) as image:
         shrink = shrink_for(at_least)
         while image.width % shrink or image.height % shrink:  # a part block would shift the boxes
             shrink //= 2
@@ -174,10 +211,11 @@ def _read_deep_colour(path: Path, header: Image.Image) -> Image.Image:
     """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data nearly black."""
     import cv2
 
-    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if values is None:
+    page = (header.tell(), header.tell() + 1)
+    _, pages = cv2.imdecodemulti(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED, range=page)
+    if not pages:
         raise ImageError(f"{path}: cannot be read (the 16-bit data is truncated or corrupt).")
-    values = np.atleast_3d(values)
+    values = np.atleast_3d(pages[0])
     pixels = to_8_bit(values[..., 2::-1])
     if header.mode == "RGBA" and values.shape[2] == 4:
         pixels = np.dstack([pixels, to_8_bit(values[..., 3])])

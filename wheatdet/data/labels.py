@@ -22,6 +22,10 @@ class LabelledImage:
     split: str = ""
     box_rows: tuple[int, ...] = ()  # in formats with a row for each box
     disputed: bool = False  # labelled twice, so unfit for training
+    # Readers fill these in, and `formats.cleaning` acts on them for every format alike.
+    groups: tuple[str, ...] = ()  # shapes of one group and class are one head; "" is no group
+    scores: tuple[float, ...] = ()
+    in_fractions: bool = False  # of the image's size; it stays so if that is unknown
 
     @property
     def file(self) -> Path:
@@ -67,6 +71,11 @@ class Dataset:
     images: list[LabelledImage]
     unlabelled: list[Path] = field(default_factory=list)  # not the same as having no heads
     faults: list[Fault] = field(default_factory=list)
+    label_files: list[Path] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.label_files, *(image.path for image in self.images if image.path)]
 
     @property
     def classes(self) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wheatdet.data.folder import split_named
 from wheatdet.data.labels import LabelledImage
+from wheatdet.data.split_names import split_named
 from wheatdet.errors import UserError
 
 Images = list[LabelledImage]

@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from wheatdet.data.text import read_text
+from wheatdet.data.text import read_encoded, read_text
 from wheatdet.errors import UserError
 
 Columns = Mapping[str, Sequence[str]]  # the name used in code, and other names that files use
 
 IMAGE_NAMES = ("image_name", "image_path", "image_id", "filename", "file", "photo")
 SUFFIXES = {".csv", ".tsv", ".txt"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
 _SEARCHED_FOR_MARK = 5000  # rows
@@ -35,9 +36,16 @@ class Table:
     delimiter: str
     cells: dict[str, list[str]]
     lines: list[int]
+    encoding: str
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.encoding.lower().startswith(("utf", "ascii")):
+            return []
+        return [f"{self.path} was read as {self.encoding}. If names look wrong, give --encoding."]
 
     def where(self, row: int) -> str:
         return f"{self.path}, row {self.lines[row]}"
@@ -97,11 +105,15 @@ def has_columns(path: Path, required: Columns) -> bool:
     return _find_header(read_text(path, 2**16), required) is not None
 
 
-def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Table:
+def read_table(
+    path: Path, required: Columns, optional: Columns | None = None, encoding: str | None = None
+) -> Table:
     """Known columns are filed under their name in code, and the others under their own."""
     if not path.is_file():
         raise UserError(f"The table {path} does not exist.")
-    text = read_text(path)
+    if path.suffix.lower() in WORKBOOKS:
+        raise UserError(f"{path} is a workbook. Save its sheet as CSV, and give that.")
+    text, encoding = read_encoded(path, encoding=encoding)
     if (found := _find_header(text, required)) is None:
         raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
     delimiter, header_row = found
@@ -136,6 +148,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
         delimiter,
         {name: [cells[index] for cells in rows] for index, name in enumerate(names) if name},
         lines,
+        encoding,
     )
 
 

@@ -1,20 +1,47 @@
 """Text files as editors and spreadsheets save them."""
 
+import re
 from pathlib import Path
+from typing import Any
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from wheatdet.errors import UserError
 
 MAX_LABEL_BYTES = 2**30
+# Nothing tells Windows-1250 from 1252 in a short file, so that one must be named.
+_WESTERN = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+_OTHER_SCRIPTS = ["cp1251", "cp1253", "gb18030", "big5", "cp932", "cp949"]
 
 
-def read_text(path: Path, first_bytes: int = -1) -> str:
-    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
+def read_text(path: Path, first_bytes: int = -1, encoding: str | None = None) -> str:
+    return read_encoded(path, first_bytes, encoding)[0]
+
+
+def read_encoded(path: Path, first_bytes: int = -1, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and its encoding: the one given, or else the likeliest."""
     if path.stat().st_size > MAX_LABEL_BYTES and first_bytes < 0:
         raise UserError(f"{path} is over the limit of {MAX_LABEL_BYTES >> 30} GiB for a text file.")
     with path.open("rb") as file:
         data = file.read(first_bytes)
-    if not data:  # it would log a complaint
-        return ""
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    errors = "strict" if encoding else "replace"
+    # Lone accents, as in Château, would as soon be taken for Greek or Cyrillic.
+    likely = _WESTERN + _OTHER_SCRIPTS * bool(
+        not data.isascii() and re.search(rb"[\x80-\xff]{2}", data)
+    )
+    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=likely)
+    encoding = encoding or guess["encoding"] or "utf-8"
+    try:
+        return data.decode(encoding, errors).removeprefix("\ufeff"), encoding
+    except (LookupError, UnicodeError) as error:
+        raise UserError(f"{path} cannot be read as {encoding}: {error}.") from None
+
+
+def read_yaml(path: Path) -> Any:
+    """Every value is text. An alias is never expanded, so a small file stays small."""
+    import yaml
+
+    try:
+        return yaml.load(read_text(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{path} cannot be read as YAML: {error}") from None

@@ -19,9 +19,10 @@ _FEWEST_IMAGES = 3
 _LARGEST_CORRECTION = 2.0  # past this a threshold only trades heads for leaves
 
 
-def calibrate_model(counter: Counter, table: Path, ground: Ground) -> tuple[ModelFile, list[str]]:
+def calibrate_model(
+    counter: Counter, files: list[Path], true: np.ndarray, ground: Ground
+) -> tuple[ModelFile, list[str]]:
     """The model with its new threshold and spread, and lines that say how well it fits."""
-    files, true = _read_counts(table)
     workers = counter.scanner.engine.workers
     counts = list(
         mapped(lambda x: counter.count(open_source(x), ground), files, workers, "Counting")
@@ -62,8 +63,10 @@ def calibrate_model(counter: Counter, table: Path, ground: Ground) -> tuple[Mode
     return replace(counter.model, info=info), report
 
 
-def _read_counts(path: Path) -> tuple[list[Path], np.ndarray]:
-    table = read_table(path, {"image": IMAGE_NAMES, "heads": ("count", "head_count")})
+def read_counts(path: Path, encoding: str | None) -> tuple[list[Path], np.ndarray]:
+    table = read_table(
+        path, {"image": IMAGE_NAMES, "heads": ("count", "head_count")}, encoding=encoding
+    )
     folder, heads = Folder(path), table.numbers("heads")
     files: list[Path] = []
     for row, name in enumerate(table.text("image")):

@@ -24,7 +24,7 @@ _SHOWN_OF_EACH_KIND = 10
 def inspect(
     path: Path, head_class: str | None, format: str | None
 ) -> tuple[Dataset, dict[str, Any]]:
-    """Counts are of the labels as written, in all classes."""
+    """Counts are of all classes, before faulty boxes are left out."""
     written = read_dataset(path, format)
     dataset = checks.check(written)
     faults = [*dataset.faults, *_decode_and_compare(dataset)]
@@ -39,7 +39,7 @@ def inspect(
         faults.append(Fault("no_images", str(path), "it has no labelled images.", fatal=True))
 
     images = written.images
-    in_pixels = [x for x in dataset.images if x.size or dataset.format != "yolo"]
+    in_pixels = [x for x in dataset.images if not x.in_fractions]
     summary = {
         "format": written.format,
         "images": len(images),

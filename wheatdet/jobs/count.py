@@ -1,37 +1,46 @@
 """A counting job: do the pieces that the journal lacks, then write everything from the journal."""
 
-import shutil
+import json
 from contextlib import ExitStack
 from dataclasses import replace
 
-import filelock
-
 from wheatdet.counting.counter import Counter
-from wheatdet.counting.results import PlotRow
+from wheatdet.counting.crosschecks import Traits, cross_check, scale_doubts
+from wheatdet.counting.results import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
-from wheatdet.errors import UserError
-from wheatdet.files import refuse_to_overwrite, replacing
 from wheatdet.jobs.count_plan import CountJob, CountPlan
-from wheatdet.jobs.journal import Journal
+from wheatdet.jobs.count_resume import require_same_job
+from wheatdet.jobs.inputs import describe
 from wheatdet.jobs.parallel import Team, mapped
 from wheatdet.jobs.tasks import Outcome, PhotoTask, Pieces, Task
 from wheatdet.reports import count_page, count_tables, submissions
 from wheatdet.reports.summary import Summary
-
-_OUTPUTS = ("counts.csv", "detections.csv", "plots.csv", "report.html", "results.gpkg", "overlays")
+from wheatdet.results.folder import OutputFolder
+from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_settings
 
 
 def run_count(counter: Counter, job: CountJob, resume: bool, overwrite: bool) -> Summary | None:
     """Returns the summary; under torchrun, None on every process but the first."""
     plan = CountPlan(job, counter)
-    submission = submissions.prepare(job.submission, job.template, plan.files)
+    submission = submissions.prepare(job.submission, job.template, plan.pictured)
     team = Team()
-    journal = Journal(job.out, team.rank)
+    saved = saved_settings(job.out)
+    resumed = saved if resume else None
+    advice = (
+        f"Choose another --out, or pass --overwrite{', or --resume to finish' if saved else ''}."
+    )
+    names = _outputs(job, plan, team.size)
+    out = OutputFolder(
+        job.out, "count", names, plan.inputs, None if overwrite or resumed else advice, team.rank
+    )
     with ExitStack() as held:
-        team.leader_does(lambda: _claim(job, counter, journal, held, resume, overwrite))
-        pieces = [task.pieces() for task in plan.tasks]
+        team.leader_does(lambda: _begin(job, plan, counter, out, held, resumed))
+        if team.rank:
+            out.reload()
+        journal = Journal(out, team.rank)
+        pieces = [task.pieces(out) for task in plan.tasks]
         journal.load()
-        _work(counter, job, list(zip(plan.tasks, pieces, strict=True)), journal, team)
+        _work(counter, out, list(zip(plan.tasks, pieces, strict=True)), journal, team)
         team.disband()
         if team.rank:
             return None
@@ -40,74 +49,76 @@ def run_count(counter: Counter, job: CountJob, resume: bool, overwrite: bool) ->
         def outcome(index: int) -> Outcome:
             return plan.tasks[index].outcome([journal[key] for key in pieces[index]])
 
-        rows, plots = [], list[PlotRow]()
-        mapped_heads: dict[int, Detections] = {}
-        with count_tables.detections_table(job.out / "detections.csv") as add_detections:
+        outcomes = []
+        with (
+            out.writing("detections.csv") as path,
+            count_tables.detections_table(path, plan.files) as add,
+        ):
             for index, task in enumerate(plan.tasks):
                 result = outcome(index)
-                add_detections(result.row.name, result.heads)
-                rows.append(result.row)
-                plots += [_named_by_raster(x, len(plan.mosaics) > 1) for x in result.plots]
-                if task in plan.mosaics:
-                    mapped_heads[index] = result.heads
-        if plan.photo_plots:
-            plots = plan.photo_plots.plot_rows(rows, counter.spread)
-        summary = Summary(rows, plots, plan.photo_plots.unlisted if plan.photo_plots else 0)
+                add(result.row.name, result.heads)
+                # Photos' heads are read again when needed, so that memory does not grow.
+                keep = not isinstance(task, PhotoTask)
+                outcomes.append(result if keep else Outcome(result.row, result.traits))
 
         def heads_of(index: int) -> Detections:
-            return mapped_heads[index] if index in mapped_heads else outcome(index).heads
+            is_photo = isinstance(plan.tasks[index], PhotoTask)
+            return (outcome(index) if is_photo else outcomes[index]).heads
 
-        count_tables.write_counts(rows, job.out / "counts.csv", bool(counter.spread))
-        if job.plots:
-            count_tables.write_plots(plots, job.out / "plots.csv", bool(counter.spread))
+        summary = _summarise(plan, outcomes, counter, out.notes)
+        _write_tables(job, plan, summary, out, bool(counter.spread))
         if plan.mosaics:
             from wheatdet.reports.geopackage import write_geopackage
 
-            layers = zip((x.raster for x in plan.mosaics), mapped_heads.values(), strict=True)
-            with replacing(job.out / "results.gpkg") as partial:
-                write_geopackage(list(layers), plan.polygons, plots, partial)
+            layers = [(x.raster, heads_of(plan.tasks.index(x))) for x in plan.mosaics]
+            with out.writing("results.gpkg") as path:
+                write_geopackage(layers, plan.polygons, summary.plots, path)
         if submission:
-            submission.write(rows, heads_of, job.out)
-        count_page.write_count_page(summary, heads_of, counter, job.out / "report.html")
+            with out.writing(submissions.FILE_NAMES[submission.form]) as path:
+                submission.write(summary.images, heads_of, path)
+        out.write("report.html", count_page.count_page(summary, heads_of, counter))
         return summary
 
 
-def _claim(
+def _outputs(job: CountJob, plan: CountPlan, ranks: int) -> list[str]:
+    optional = {
+        "plots.csv": job.plots,
+        "skipped.csv": plan.skipped,
+        "results.gpkg": plan.mosaics,
+        submissions.FILE_NAMES.get(job.submission or "", ""): job.submission,
+    }
+    tables = ["counts.csv", "detections.csv", *(name for name, asked in optional.items() if asked)]
+    return [*tables, "report.html", *plan.overlays, SETTINGS, *map(journal_name, range(ranks))]
+
+
+def _begin(
     job: CountJob,
+    plan: CountPlan,
     counter: Counter,
-    journal: Journal,
+    out: OutputFolder,
     held: ExitStack,
-    resume: bool,
-    overwrite: bool,
+    resumed: dict[str, object] | None,
 ) -> None:
-    """Make `out` this job's, without losing earlier results unasked."""
-    outputs = [job.out / name for name in (*_OUTPUTS, *submissions.FILE_NAMES.values())]
-    for given in filter(None, (job.plots, job.template)):
-        if given.resolve() in [path.resolve() for path in outputs]:
-            raise UserError(f"The results would replace {given}. Choose another --out.")
-    job.out.mkdir(parents=True, exist_ok=True)
-    try:
-        held.enter_context(filelock.FileLock(job.out / ".lock", timeout=0))
-    except filelock.Timeout:
-        raise UserError(f"Another job is writing to {job.out}.") from None
     settings = counter.settings() | job.settings()
-    if resume and journal.exists():
-        journal.require_same(settings)
-        (job.out / "report.html").unlink(missing_ok=True)  # it marks a finished job
+    if resumed:
+        out.notes += require_same_job(job, plan.files, resumed, settings)
+    held.enter_context(out)
+    if resumed:  # the report goes, because it marks a finished job
+        journals = (f".journal/{path.name}" for path in (job.out / ".journal").iterdir())
+        out.clear(keep={*out.names, *journals} - {"report.html"})
     else:
-        refuse_to_overwrite(
-            outputs, overwrite, ", or --resume to finish" if journal.exists() else ""
-        )
-        if journal.exists():  # so these are an earlier job's, not the user's own
-            shutil.rmtree(job.out / "overlays", ignore_errors=True)
-            for path in outputs:
-                path.unlink(missing_ok=True)
-        journal.start(settings)
-        count_tables.write_counts([], job.out / "counts.csv", bool(counter.spread))
+        out.clear()
+        out.write(SETTINGS, json.dumps(settings))
+    if not (job.out / "counts.csv").exists():
+        out.append("counts.csv", count_tables.count_lines([], bool(counter.spread), header=True))
 
 
 def _work(
-    counter: Counter, job: CountJob, tasks: list[tuple[Task, Pieces]], journal: Journal, team: Team
+    counter: Counter,
+    out: OutputFolder,
+    tasks: list[tuple[Task, Pieces]],
+    journal: Journal,
+    team: Team,
 ) -> None:
     everything = [(task, key, work) for task, pieces in tasks for key, work in pieces.items()]
     todo = [
@@ -120,11 +131,42 @@ def _work(
         journal.add(key, record)
         if team.rank == 0 and isinstance(task, PhotoTask) and key not in journal:
             row = task.outcome([record]).row
-            count_tables.append_count(row, job.out / "counts.csv", bool(counter.spread))
+            out.append("counts.csv", count_tables.count_lines([row], bool(counter.spread)))
 
 
-def _named_by_raster(plot: PlotRow, several: bool) -> PlotRow:
-    """With several mosaics each gets its own rows: two flights must not be added together."""
-    if not several or plot.raster is None:
-        return plot
-    return replace(plot, attributes=plot.attributes | {"mosaic": plot.raster.as_posix()})
+def _summarise(
+    plan: CountPlan, outcomes: list[Outcome], counter: Counter, notes: list[str]
+) -> Summary:
+    rows: list[ImageRow] = [outcome.row for outcome in outcomes]
+    counted: dict[int, Traits] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}
+    indices, traits = list(counted), list(counted.values())
+    names, scales = [rows[i].name for i in indices], [plan.tasks[i].given_scale for i in indices]
+    new_notes, repeats = cross_check(names, [rows[i].note for i in indices], traits, scales)
+    for place, index in enumerate(indices):
+        original = names[repeats[place]] if place in repeats else ""
+        rows[index] = replace(rows[index], note=new_notes[place], repeats=original)
+
+    plots: list[PlotRow] = []
+    for outcome in outcomes:
+        doubt = (
+            scale_doubts([outcome.traits], [0]).get(0) if outcome.plots and outcome.traits else ""
+        )
+        for plot in outcome.plots:
+            if len(plan.mosaics) > 1:  # two flights must not be added together
+                plot = replace(plot, attributes=plot.attributes | {"mosaic": outcome.row.name})
+            plots.append(plot.noted(doubt) if doubt and plot.heads is not None else plot)
+    notes += describe(plan.skipped)
+    if plan.photo_plots:
+        plots = plan.photo_plots.plot_rows(rows, counter.spread)
+        notes += plan.photo_plots.notes
+    return Summary(rows, plots, plan.photo_plots.unlisted if plan.photo_plots else [], notes)
+
+
+def _write_tables(
+    job: CountJob, plan: CountPlan, summary: Summary, out: OutputFolder, intervals: bool
+) -> None:
+    out.write("counts.csv", count_tables.count_lines(summary.images, intervals, header=True))
+    if job.plots:
+        out.write("plots.csv", count_tables.plot_lines(summary.plots, intervals))
+    if plan.skipped:
+        out.write("skipped.csv", count_tables.skipped_lines(plan.skipped))

@@ -2,66 +2,27 @@
 
 import json
 import math
-from collections import defaultdict
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from wheatdet.counting.counter import Count, Counter
 from wheatdet.counting.inputs import open_source
-from wheatdet.data import checks
 from wheatdet.data.boxes import Detections
 from wheatdet.data.cells import safe_path, safe_text
-from wheatdet.data.formats import box_table, read_dataset
 from wheatdet.data.labels import LabelledImage
-from wheatdet.data.names import NameIndex
-from wheatdet.data.splits import select_split
-from wheatdet.data.tables import read_table
 from wheatdet.errors import UserError
-from wheatdet.files import replacing
+from wheatdet.jobs.held_out import Labels
 from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.predictions import read_predictions
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import measure_by_domain
-from wheatdet.reports.count_tables import detections_table, table
-from wheatdet.reports.evaluation_page import write_evaluation_page
+from wheatdet.reports.count_tables import as_csv, detections_table
+from wheatdet.reports.evaluation_page import evaluation_page
+from wheatdet.results.folder import OutputFolder
 
+OUTPUTS = ("metrics.json", "per_image.csv", "report.html")
 _PER_IMAGE = "image domain true_heads heads hits misses false_alarms accuracy scale status"
 _SHOWN = ("wda", "ap50", "ap", "count_mae", "count_rrmse", "count_bias")
-
-
-@dataclass(frozen=True)
-class Labels:
-    split: str
-    images: list[LabelledImage]
-    others: list[LabelledImage]  # of the other splits
-    notes: list[str]
-
-
-def outputs(out: Path, with_detections: bool) -> list[Path]:
-    names = ["metrics.json", "per_image.csv", "report.html", *["detections.csv"] * with_detections]
-    return [out / name for name in names]
-
-
-def load_labels(
-    data: Path,
-    split: str | None = None,
-    head_class: str | None = None,
-    format: str | None = None,
-    need_images: bool = True,
-) -> Labels:
-    dataset = read_dataset(data, format).heads_only(head_class)
-    split, images = select_split(dataset.images, split)
-    others = [image for image in dataset.images if split not in ("all", image.split)]
-    dataset = checks.check(replace(dataset, images=images, unlabelled=[]))
-    excused = (
-        () if need_images or dataset.format == "yolo" else ("missing_image", "unreadable_image")
-    )
-    checks.stop_on_fatal([fault for fault in dataset.faults if fault.kind not in excused])
-    if not dataset.images:
-        raise UserError(f"{data} has no labelled images.")
-    return Labels(split, dataset.images, others, checks.summarise(dataset))
 
 
 def count_all(counter: Counter, images: list[LabelledImage]) -> list[Count]:
@@ -78,9 +39,12 @@ def as_results(images: list[LabelledImage], found: list[Detections]) -> list[Ima
     ]
 
 
-def evaluate_model(counter: Counter, labels: Labels, out: Path) -> dict[str, Any]:
+def evaluate_model(counter: Counter, labels: Labels, out: OutputFolder) -> dict[str, Any]:
     counts = count_all(counter, labels.images)
-    with detections_table(out / "detections.csv") as add:
+    with (
+        out.writing("detections.csv") as path,
+        detections_table(path, (x.file for x in labels.images)) as add,
+    ):
         for file, count in {x.file: c for x, c in zip(labels.images, counts, strict=True)}.items():
             add(file.as_posix(), count.candidates)
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
@@ -90,47 +54,15 @@ def evaluate_model(counter: Counter, labels: Labels, out: Path) -> dict[str, Any
 
 
 def evaluate_predictions(
-    path: Path, threshold: str | None, labels: Labels, out: Path
+    path: Path, threshold: str | None, head_class: str | None, labels: Labels, out: OutputFolder
 ) -> dict[str, Any]:
     try:
         if (cut := None if threshold is None else float(threshold)) and not math.isfinite(cut):
             raise ValueError
     except ValueError:
         raise UserError("With --predictions, --threshold must be a number.") from None
-    predictions = read_table(path, box_table.COLUMNS, {"score": ("confidence", "conf")})
-    boxes, is_box = box_table.read_corners(predictions)
-    scores = np.ones(len(predictions), np.float32)
-    if "score" in predictions.cells or cut is not None:
-        scores = predictions.numbers("score", required=False).astype(np.float32)
-    for wrong, why in (
-        (np.isnan(scores), "the score is missing"),
-        ((boxes[:, 2:] < boxes[:, :2]).any(axis=1), "the box is inverted; is it x, y, w, h?"),
-    ):
-        if (wrong & is_box).any():
-            raise UserError(f"{predictions.where(int((wrong & is_box).argmax()))}: {why}.")
-
-    rows_by_name = defaultdict(list)
-    for row, name in enumerate(predictions.text("image")):
-        rows_by_name[name].append(row)
-    every_image = [*labels.images, *labels.others]
-    index = NameIndex(
-        (x.path.as_posix() if x.path else x.name, x.path or x.name) for x in every_image
-    )
-    rows_by_image: dict[Path | str, list[int]] = {}
-    for name, rows in rows_by_name.items():
-        matches = set(index.matches(name))
-        if len(matches) > 1 or not rows_by_image.keys().isdisjoint(matches):
-            raise UserError(f"{predictions.where(rows[0])}: several images are called {name}.")
-        rows_by_image |= {image: [row for row in rows if is_box[row]] for image in matches}
-    keys = [image.path or image.name for image in labels.images]
-    unused = len(rows_by_name) - len(rows_by_image.keys() & keys)
-    if unused and unused == len(rows_by_name):
-        raise UserError(f"{path} names no image of the {labels.split} split. Is --split right?")
-    if unused:
-        labels.notes.append(
-            f"{unused} images in {path.name} are not in this split, and are ignored."
-        )
-    found = [Detections(boxes, scores)[np.array(rows_by_image.get(key, []), int)] for key in keys]
+    found, notes = read_predictions(path, labels, head_class, need_scores=cut is not None)
+    labels.notes.extend(notes)
     return _conclude(labels, found, {"threshold": cut, "scale": None}, [("", "")] * len(found), out)
 
 
@@ -143,26 +75,24 @@ def as_text(metrics: dict[str, Any]) -> str:
 
 
 def _conclude(
-    labels: Labels, found: list[Detections], settings: dict[str, Any], extras: list[Any], out: Path
+    labels: Labels,
+    found: list[Detections],
+    settings: dict[str, Any],
+    extras: list[Any],
+    out: OutputFolder,
 ) -> dict[str, Any]:
     results = as_results(labels.images, found)
     threshold = settings["threshold"] or -math.inf
     metrics = measure_by_domain(results, threshold) | settings
     metrics |= {"split": labels.split, "notes": labels.notes}
-    with table(out / "per_image.csv", _PER_IMAGE.split()) as writer:
-        for result, extra in zip(results, extras, strict=True):
-            true, heads, hits = len(result.truth), result.counts(threshold), result.hits(threshold)
-            tally = (
-                true,
-                heads,
-                hits,
-                true - hits,
-                heads - hits,
-                f"{result.accuracy(threshold):.4f}",
-            )
-            writer.writerow((safe_path(result.name), safe_text(result.domain), *tally, *extra))
-    with replacing(out / "metrics.json") as partial:
-        partial.write_text(json.dumps(metrics, indent=2, allow_nan=False))
+    lines: list[list[Any]] = [_PER_IMAGE.split()]
+    for result, extra in zip(results, extras, strict=True):
+        true, heads, hits = len(result.truth), result.counts(threshold), result.hits(threshold)
+        tally = (true, heads, hits, true - hits, heads - hits, f"{result.accuracy(threshold):.4f}")
+        lines.append([safe_path(result.name), safe_text(result.domain), *tally, *extra])
+    out.write("per_image.csv", as_csv(lines))
+    out.write("metrics.json", json.dumps(metrics, indent=2, allow_nan=False))
     files = {result: image.path for result, image in zip(results, labels.images, strict=True)}
-    write_evaluation_page(metrics, files, out / "report.html")
+    out.write("report.html", evaluation_page(metrics, files))
+    out.clear(keep=out.written)
     return metrics

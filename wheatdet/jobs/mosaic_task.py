@@ -1,5 +1,6 @@
 """An orthomosaic as a task: each tile is a piece of its own, to share out and to resume from."""
 
+import hashlib
 from functools import partial
 from pathlib import Path
 
@@ -8,14 +9,17 @@ import numpy as np
 import shapely
 
 from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.geo import polygons
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.counting.geo.survey import Survey, TileResult
-from wheatdet.counting.results import ImageRow, PlotRow
+from wheatdet.counting.results import ImageRow, PlotRow, figures_of
+from wheatdet.counting.sources import SKETCH_SIDE
 from wheatdet.counting.tiling import Tile
 from wheatdet.errors import UserError
-from wheatdet.jobs.journal import Record, pack, unpack
 from wheatdet.jobs.tasks import Outcome, Pieces, failure, key_for
+from wheatdet.results.folder import OutputFolder
+from wheatdet.results.journal import Record, pack, unpack
 
 _FULL_COVERAGE = 0.95
 
@@ -29,7 +33,8 @@ class MosaicTask:
         plots: geopandas.GeoDataFrame | None,
         inset_m: float,
     ) -> None:
-        self.path, self.raster = path, raster
+        self.path, self.raster, self.given_scale = path, raster, path
+        self._undrawn = [] if plots is None else plots.is_empty.tolist()
         self.attributes = [] if plots is None else polygons.attributes(plots)
         self.shapes = None if plots is None else polygons.on_raster(plots, raster, inset_m)
         self.survey, self.refusal = None, ""
@@ -38,7 +43,7 @@ class MosaicTask:
         except UserError as error:
             self.refusal = str(error)
 
-    def pieces(self) -> Pieces:
+    def pieces(self, out: OutputFolder) -> Pieces:
         key, tiles = key_for(self.path), self.survey.tiles if self.survey else []
         return {f"{key} {tile.column} {tile.row}": partial(self._scan, tile) for tile in tiles}
 
@@ -48,8 +53,8 @@ class MosaicTask:
             plots = [self._plot(index, None, error) for index in range(len(self.attributes))]
             return Outcome(failure(self.path, error), plots=plots)
         results = [
-            TileResult(unpack(record["found"]), record["area_m2"], dict(record["plot_areas"]))
-            for record in records
+            TileResult(unpack(x["found"]), x["area_m2"], dict(x["plot_areas"]), dict(x["samples"]))
+            for x in records
         ]
         whole, counts = self.survey.conclude(results)
         plots = [self._plot(index, count, "no imagery") for index, count in enumerate(counts)]
@@ -57,7 +62,12 @@ class MosaicTask:
             reason = "no plot lies on its imagery." if plots else "it holds only nodata."
             return Outcome(failure(self.path, reason), plots=plots)
         heads = whole.heads.moved(factor=self.raster.to_stored)
-        return Outcome(ImageRow.of(self.path, whole), heads, plots)
+        row = ImageRow(path=self.path, scale=whole.scale, **figures_of(whole))
+        if more := self.raster.unread_pages:
+            row = row.noted(f"only the first of its {more + 1} pages is counted")
+        return Outcome(
+            row, Traits(whole.count, whole.head_size, _sketch(whole, self.path)), heads, plots
+        )
 
     def _scan(self, tile: Tile) -> Record:
         assert self.survey
@@ -65,8 +75,12 @@ class MosaicTask:
             result = self.survey.scan(tile)
         except UserError as error:
             return {"error": str(error)}
-        areas = list(result.plot_areas.items())
-        return {"found": pack(result.found), "area_m2": result.area_m2, "plot_areas": areas}
+        return {
+            "found": pack(result.found),
+            "area_m2": result.area_m2,
+            "plot_areas": list(result.plot_areas.items()),
+            "samples": list(result.plot_samples.items()),
+        }
 
     def _plot(self, index: int, count: Count | None, reason: str) -> PlotRow:
         assert self.shapes is not None and self.raster.gsd_mm
@@ -78,16 +92,18 @@ class MosaicTask:
             raster=self.path,
             outline=shapely.get_coordinates(shape.convex_hull) if drawn_m2 else np.zeros((0, 2)),
         )
+        if self._undrawn[index]:
+            return row(coverage=0, note="it has no polygon")
         if count is None:
             return row(area_m2=drawn_m2, note=reason)
         if not count.area_m2:
             return row(coverage=0, note=reason if drawn_m2 else "the inset leaves nothing of it")
         coverage = min(count.area_m2 / drawn_m2, 1)
-        partial_note = f"only {coverage:.0%} of it is imaged" if coverage < _FULL_COVERAGE else ""
-        return row(
-            heads=count.count,
-            area_m2=count.area_m2,
-            coverage=coverage,
-            interval=count.interval,
-            note="; ".join(filter(None, (partial_note, count.note))),
-        )
+        note = f"only {coverage:.0%} of it is imaged" if coverage < _FULL_COVERAGE else ""
+        return row(coverage=coverage, **figures_of(count)).noted(note)
+
+
+def _sketch(count: Count, path: Path) -> str:
+    """A mosaic is never read whole, but only a copy has its size and exactly its heads."""
+    identity = count.boxes.tobytes() + str(path.stat().st_size).encode()
+    return hashlib.shake_256(identity).hexdigest(SKETCH_SIDE**2)

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from wheatdet.counting.counter import Counter
+from wheatdet.data.identity import picture_id
 from wheatdet.data.images import read_scaled
 from wheatdet.data.labels import LabelledImage
 from wheatdet.data.splits import train_and_val
-from wheatdet.jobs.evaluate import as_results, count_all, load_labels
+from wheatdet.errors import UserError
+from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.jobs.held_out import load_labels, seen_by
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile
 from wheatdet.models.onnx_export import export_graph
@@ -17,15 +20,26 @@ from wheatdet.models.quantize import quantize
 
 MAX_WDA_LOSS = 0.005
 MAX_COUNT_CHANGE = 0.005
+_VAL_SHARE = 0.15  # of data that the model never saw, and that declares no split
 _EXAMPLES, _EXAMPLE_SIDE = 48, 512
 
 
-def pack_model(
-    model: ModelFile, data: Path, head_class: str | None = None, format: str | None = None
-) -> ModelFile:
+def images_for_packing(
+    model: ModelFile, data: Path, head_class: str | None, format: str | None
+) -> tuple[list[LabelledImage], list[LabelledImage], list[Path]]:
+    """The run's own training and validation images, and every file of the data set."""
+    seen = seen_by(model, data, head_class, format)
+    labels = load_labels(data, "all", head_class, format, seen=seen)
+    train, val = train_and_val(labels.images, _VAL_SHARE, model.info.provenance.get("seed", 0))
+    ids = {image: picture_id(image.file) for image in val}
+    val = [x for x in val if ids[x] in seen.val] or val
+    if not (val := [x for x in val if ids[x] not in seen.train]):
+        raise UserError(f"{data} lacks the model's validation images, on which 8 bits are judged.")
+    return train, val, labels.files
+
+
+def pack_model(model: ModelFile, train: list[LabelledImage], val: list[LabelledImage]) -> ModelFile:
     """Training images set the 8-bit ranges, and validation images judge the result."""
-    images = load_labels(data, "all", head_class, format).images
-    train, val = train_and_val(images, 0.15, model.info.provenance.get("seed", 0))
     model = replace(model, weights={name: _halved(x) for name, x in model.weights.items()})
     graph = export_graph(model)
     examples = (
@@ -42,11 +56,19 @@ def pack_model(
     faithful = wda_change >= -MAX_WDA_LOSS and abs(count_change) <= MAX_COUNT_CHANGE
     record = {
         "graph": "8-bit" if faithful else "float32",
+        "images": len(val),
         "wda_change": wda_change,
         "count_change": count_change,
     }
     info = replace(model.info, provenance=model.info.provenance | {"packed": record})
     return replace(quick if faithful else exact, info=info)
+
+
+def describe_packing(packed: ModelFile) -> str:
+    return (
+        "On {images} validation images, 8 bits change WDA by {wda_change:+.4f} and the count by "
+        "{count_change:+.2%}, so the model is packed with the {graph} graph."
+    ).format(**packed.info.provenance["packed"])
 
 
 def _halved(weights: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Picking images to label, and writing them with pre-labels."""
 
-import shutil
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,22 +10,24 @@ from PIL import ExifTags, Image
 from wheatdet.counting.counter import Counter
 from wheatdet.counting.descriptors import Describer, Description
 from wheatdet.counting.engines import usable_cores
-from wheatdet.counting.inputs import find_images, open_source
+from wheatdet.counting.inputs import open_source
 from wheatdet.counting.selection import choose
 from wheatdet.counting.sources import Photo, Source
 from wheatdet.data.cells import safe_path
-from wheatdet.data.convert import distinct_names
 from wheatdet.data.formats import cvat, documents, label_studio
 from wheatdet.data.images import MAX_PIXELS, ImageError, opened
 from wheatdet.data.labels import LabelledImage
+from wheatdet.data.metadata import without_metadata
+from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
-from wheatdet.files import refuse_to_overwrite
+from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import mapped
 from wheatdet.models.model_file import ModelFile
-from wheatdet.reports.count_tables import table
+from wheatdet.reports.count_tables import as_csv
+from wheatdet.results.folder import OutputFolder
 
 _SMALLEST_CROP = 128
-_OUTPUTS = ("selection.csv", "images", "cvat.xml", "label_studio.json", "README.txt")
+_OUTPUTS = ("selection.csv", "cvat.xml", "label_studio.json", "README.txt")
 _README = f"""\
 The boxes here are model-labelled. Correct every image: add the missed heads, delete the false ones.
 
@@ -53,17 +55,13 @@ def run_select(
     crop: int | None = None,
     device: str = "auto",
     overwrite: bool = False,
-) -> tuple[int, list[str]]:
-    """Returns how many images were picked, and why any could not be read."""
+) -> tuple[int, list[str], list[str]]:
+    """Returns how many images were picked, why any could not be read, and notes."""
     if n < 1 or (crop is not None and crop < _SMALLEST_CROP):
         raise UserError(f"--n must be at least 1, and --crop at least {_SMALLEST_CROP}.")
-    refuse_to_overwrite([out / name for name in _OUTPUTS], overwrite)
-    copies = (out / "images").resolve()
-    files = find_images(paths)
-    if copies.exists() and not (out / "selection.csv").exists():
-        raise UserError(f"{copies} is not from an earlier selection. Choose another --out.")
-    if not (files := [file for file in files if not file.resolve().is_relative_to(copies)]):
-        raise UserError(f"The images are inside {out}. Choose another --out.")
+    inputs = find_inputs(paths)
+    files = inputs.files
+    OutputFolder.for_command(out, "select", _OUTPUTS, files, overwrite)  # before the slow part
     counter = Counter(model, device=device)
     described = dict(zip(files, _describe_all(model, files, crop), strict=True))
     failures = [result for result in described.values() if isinstance(result, str)]
@@ -72,37 +70,40 @@ def run_select(
         raise UserError(f"No image could be read. {failures[0]}")
     choices = choose(list(readable.values()), n)
 
-    shutil.rmtree(copies, ignore_errors=True)
-    copies.mkdir(parents=True)
     sources = [list(readable)[choice.index] for choice in choices]
-    with table(out / "selection.csv", ("image", "rank", "reason", "copy")) as writer:
-        names = distinct_names(source.name for source in sources)
-        images = [
-            _write_copy(counter, x, copies / name, crop)
-            for x, name in zip(sources, names, strict=True)
-        ]
-        for rank, (source, choice, image) in enumerate(
-            zip(sources, choices, images, strict=True), 1
-        ):
-            writer.writerow(
-                (safe_path(source.as_posix()), rank, choice.reason, f"images/{image.name}")
-            )
-    images.sort(key=lambda image: image.name)  # the order of CVAT's frames
-    cvat.write_file(images, out / "cvat.xml", model_labelled=True)
-    label_studio.write_predictions(images, out / "label_studio.json", "images")
-    (out / "README.txt").write_text(_README)
-    return len(images), failures
+    names = distinct_names(
+        stem(x.name) + (x.suffix if _is_plain(x, crop) else ".jpg") for x in sources
+    )
+    copies = [f"images/{name}" for name in names]
+    with OutputFolder.for_command(out, "select", [*_OUTPUTS, *copies], files, overwrite) as folder:
+        folder.clear()
+        lines: list[tuple[object, ...]] = [("image", "rank", "reason", "copy")]
+        images = []
+        for source, choice, copy in zip(sources, choices, copies, strict=True):
+            folder.write(copy, _copy_of(source, crop))
+            lines.append((safe_path(source.as_posix()), len(lines), choice.reason, copy))
+            photo = Photo(path := out / copy)
+            boxes = counter.count(photo).boxes.round(1)
+            images.append(LabelledImage(path.name, path, boxes, "pre-label", size=photo.size))
+        folder.write("selection.csv", as_csv(lines))
+        images.sort(key=lambda image: image.name)  # the order of CVAT's frames
+        with folder.writing("cvat.xml") as path:
+            cvat.write_file(images, path, model_labelled=True)
+        with folder.writing("label_studio.json") as path:
+            label_studio.write_predictions(images, path, "images")
+        folder.write("README.txt", _README)
+    return len(images), failures, [*describe(inputs.skipped), *folder.notes]
 
 
 def _describe_all(
     model: ModelFile, files: Sequence[Path], crop: int | None = None
 ) -> list[Description | str]:
     """Each file's description, or why it is unreadable."""
-    describe = Describer(model)
+    describer = Describer(model)
 
     def look(file: Path) -> Description | str:
         try:
-            return describe(_cropped(file, crop))
+            return describer(_cropped(file, crop))
         except ImageError as error:
             return str(error)
 
@@ -122,20 +123,19 @@ def _cropped(file: Path, crop: int | None) -> Source:
     return Photo(source.read(1, (x1, y1, x2, y2))[0])
 
 
-def _write_copy(counter: Counter, file: Path, target: Path, crop: int | None) -> LabelledImage:
+def _is_plain(file: Path, crop: int | None) -> bool:
     """Labelling tools disagree on EXIF turns and show few formats, so others become plain JPEG."""
-    source = _cropped(file, crop)
-    plain = isinstance(source, Photo) and source.path is not None
-    if plain:
-        with opened(file) as image:
-            plain = (image.format, image.mode) in (
-                ("JPEG", "RGB"),
-                ("PNG", "RGB"),
-            ) and not image.getexif().get(ExifTags.Base.Orientation, 1) > 1
-    if plain:
-        shutil.copyfile(file, target)
-    else:
-        target = target.with_suffix(".jpg")
-        Image.fromarray(source.read(1, (0, 0, *source.size))[0]).save(target, quality=95)
-    boxes = counter.count(Photo(target)).boxes
-    return LabelledImage(target.name, target, boxes.round(1), "pre-label", size=source.size)
+    if not isinstance(source := open_source(file), Photo) or (crop and max(source.size) > crop):
+        return False
+    with opened(file) as image:
+        upright = not image.getexif().get(ExifTags.Base.Orientation, 1) > 1
+        return upright and image.format in ("JPEG", "PNG") and image.mode == "RGB"
+
+
+def _copy_of(file: Path, crop: int | None) -> bytes:
+    """Only pixels: the copies go to other people, and tags say where the field is."""
+    if _is_plain(file, crop):
+        return without_metadata(file.read_bytes())
+    source, data = _cropped(file, crop), io.BytesIO()
+    Image.fromarray(source.read(1, (0, 0, *source.size))[0]).save(data, "JPEG", quality=95)
+    return data.getvalue()

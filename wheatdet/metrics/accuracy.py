@@ -31,3 +31,17 @@ def wda_interval(results: Sequence[ImageResult], threshold: float) -> list[float
         for group in by_domain(results).values()
     ]
     return np.quantile(np.mean(draws, axis=0), [0.025, 0.975]).tolist()
+
+
+def wda_interval_over_domains(
+    results: Sequence[ImageResult], threshold: float
+) -> list[float] | None:
+    """A 95% bootstrap interval, resampling the domains and then the images in each."""
+    groups = [[r.accuracy(threshold) for r in group] for group in by_domain(results).values()]
+    if len(groups) < 2:
+        return None
+    rng = np.random.default_rng(0)
+    means = np.array([rng.choice(x, (BOOTSTRAP_DRAWS, len(x))).mean(axis=1) for x in groups])
+    # Every domain has as many resampled means, so this draws a domain and then one of its means.
+    draws = rng.choice(means.ravel(), (BOOTSTRAP_DRAWS, len(groups))).mean(axis=1)
+    return np.quantile(draws, [0.025, 0.975]).tolist()

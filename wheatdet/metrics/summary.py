@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wheatdet.metrics.accuracy import by_domain, wda, wda_interval
+from wheatdet.metrics.accuracy import by_domain, wda, wda_interval, wda_interval_over_domains
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.precision import precision_table
 
@@ -39,4 +39,7 @@ def measure(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
 
 def measure_by_domain(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
     per_domain = {name: measure(group, threshold) for name, group in by_domain(results).items()}
-    return measure(results, threshold) | {"per_domain": per_domain}
+    return measure(results, threshold) | {
+        "wda_interval_over_domains": wda_interval_over_domains(results, threshold),
+        "per_domain": per_domain,
+    }

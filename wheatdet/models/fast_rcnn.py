@@ -6,7 +6,7 @@ from torch import Tensor
 from wheatdet import layers
 from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.heads import BoxHead
-from wheatdet.models.ssd import SSD
+from wheatdet.models.ssd import SSD, scores_of
 from wheatdet.models.structures import DenseOutput, Objective, Truth
 from wheatdet.models.suppression import survivors
 from wheatdet.ops import RoIPool, expand_dims
@@ -32,7 +32,7 @@ class FastRCNN(SSD):
         output = self.dense(images)
         image, prior, first_scores = self.propose(output, _PROPOSAL_IOU)
         logits, boxes = self.refine(output.features, output.boxes[image, prior], image)
-        scores = (first_scores * logits.sigmoid()).sqrt()
+        scores = (first_scores * scores_of(logits)).sqrt()
         scores = scores * (scores >= SCORE_FLOOR)  # NMS passes over a score of 0
         keep = survivors(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
         return boxes[keep], scores[keep], image[keep]
@@ -56,6 +56,7 @@ class FastRCNN(SSD):
         # A RoI's corners are cell indices, and cell i is centred half a stride past i * stride.
         centre, half = centres(proposals) - self.strides[0] / 2, sizes(proposals) * _CONTEXT / 2
         regions = torch.cat([centre - half, centre + half], dim=1).clamp(min=0)
+        regions = regions.where(regions < torch.inf, 0.0)  # an overflow shows in the boxes anyway
         rois = torch.cat([expand_dims(image, [1]).float(), regions], dim=1)
         logits, offsets = self.box_head(self.pool(features, rois))
         return logits, decode(offsets, proposals, offsets.new_tensor(VARIANCES))
@@ -68,7 +69,7 @@ class FastRCNN(SSD):
         batch, candidates = prior.shape
         image = torch.arange(batch, device=prior.device).repeat_interleave(candidates)
         # A diverged run should reach the loss check, which names its images.
-        scores = logits.flatten().sigmoid() * boxes.isfinite().all(dim=1)
+        scores = logits.flatten().sigmoid().nan_to_num(0) * boxes.isfinite().all(dim=1)
         keep = survivors(boxes.nan_to_num(0, 0, 0), scores, image, batch, _PROPOSAL_IOU)
         boxes, image = boxes[keep], image[keep]
         rank = torch.arange(len(image), device=image.device) - torch.searchsorted(image, image)

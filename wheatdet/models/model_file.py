@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.models.architecture import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 METADATA_KEY = "wheatdet"
 _GRAPH_KEY = "onnx_graph"
+_CHECKSUM_KEY = "sha256"
+_LOST_BLOCK = bytes(4096)
 _AVERAGE_PREFIX = "average."  # where a checkpoint keeps the weights that are used for counting
 
 
@@ -37,7 +40,11 @@ class ModelInfo:
         return (self.count_spread or {}).get("trained_threshold", self.thresholds["count"])
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+        """In the oldest format that can hold it, so that a file's fingerprint never changes."""
+        values = asdict(self)
+        if not (pruned := bool(self.architecture.block_widths)):
+            del values["architecture"]["block_widths"]
+        return json.dumps({"format_version": 2 if pruned else 1, **values})
 
     @classmethod
     def from_json(cls, text: str, path: Path) -> "ModelInfo":
@@ -63,15 +70,20 @@ class ModelFile:
     info: ModelInfo
     weights: dict[str, np.ndarray]
     graph: bytes | None = None  # the same network for ONNX Runtime, from `wheatdet pack`
+    path: Path | None = None  # where it was read
 
     def to_bytes(self) -> bytes:
-        tensors = {name: np.array(value, order="C") for name, value in self.weights.items()}
-        if self.graph:
-            tensors[_GRAPH_KEY] = np.frombuffer(self.graph, np.uint8)
-        return safetensors.numpy.save(tensors, {METADATA_KEY: self.info.to_json()})
+        tensors, info = self._tensors(), self.info.to_json()
+        metadata = {METADATA_KEY: info, _CHECKSUM_KEY: _checksum(tensors, info)}
+        return safetensors.numpy.save(tensors, metadata)
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.to_bytes()).hexdigest()
+        data = safetensors.numpy.save(self._tensors(), {METADATA_KEY: self.info.to_json()})
+        return hashlib.sha256(data).hexdigest()
+
+    def _tensors(self) -> dict[str, np.ndarray]:
+        tensors = {name: np.array(value, order="C") for name, value in self.weights.items()}
+        return tensors | ({_GRAPH_KEY: np.frombuffer(self.graph, np.uint8)} if self.graph else {})
 
     def save(self, path: Path) -> None:
         with replacing(path) as partial:
@@ -99,18 +111,42 @@ def read_model(model: str | Path | None = None) -> ModelFile:
         if path.suffix.lower() == ".ckpt":
             return _from_checkpoint(path)
         with safetensors.safe_open(path, "numpy") as file:
-            info = ModelInfo.from_json((file.metadata() or {})[METADATA_KEY], path)
+            metadata = file.metadata() or {}
+        info = ModelInfo.from_json(metadata[METADATA_KEY], path)
         weights = safetensors.numpy.load_file(path)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise UserError(f"{path} is not a wheatdet model, or is truncated ({error}).") from error
+    if _is_damaged(weights, metadata):
+        raise UserError(f"{path} is damaged: its content is not what was saved. Copy it again.")
     graph = weights.pop(_GRAPH_KEY, None)
-    return ModelFile(info, weights, None if graph is None else graph.tobytes())
+    return ModelFile(info, weights, None if graph is None else graph.tobytes(), path)
+
+
+def _checksum(tensors: dict[str, np.ndarray], info: str) -> str:
+    digest = hashlib.sha256(info.encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
+
+
+def _is_damaged(tensors: dict[str, np.ndarray], metadata: dict[str, str]) -> bool:
+    """A file from 0.1.0 has no checksum, but a block that a disk or a copy lost reads as zeros."""
+    if _CHECKSUM_KEY in metadata:
+        return metadata[_CHECKSUM_KEY] != _checksum(tensors, metadata[METADATA_KEY])
+    parts = {name: values.tobytes() for name, values in tensors.items()}
+    # A dead filter rounds to zeros in the 8-bit graph, so it takes a longer run there.
+    return _LOST_BLOCK * 8 in b"".join(parts.values()) or any(
+        _LOST_BLOCK in parts[name] and tensors[name].any() for name in parts.keys() - {_GRAPH_KEY}
+    )
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     import torch
 
     try:
+        with zipfile.ZipFile(path) as archive:  # torch does not check its own checksums
+            if archive.testzip():
+                raise UserError(f"{path} is damaged: its content is not what was saved.")
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path)
     except (UserError, PermissionError):
@@ -130,4 +166,6 @@ def _from_checkpoint(path: Path) -> ModelFile:
         for name, value in checkpoint["state_dict"].items()
         if name.startswith(_AVERAGE_PREFIX)
     }
-    return ModelFile(ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path), weights)
+    return ModelFile(
+        ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path), weights, None, path
+    )

@@ -1,8 +1,6 @@
 """A detector as one ONNX graph, suppression included. Needs the extra `onnx`."""
 
 import json
-import logging
-import warnings
 from typing import Any
 
 import onnx
@@ -11,6 +9,7 @@ from onnxscript import opset18
 
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import ModelFile
+from wheatdet.quiet import hushed
 
 op: Any = opset18  # its annotations are for scripted functions, not traced ones
 _NO_CAP = 2**31 - 1
@@ -20,8 +19,7 @@ def export_graph(model: ModelFile) -> onnx.ModelProto:
     """`images` (B, H, W, 3) uint8 RGB gives `boxes` (K, 4), `scores` and `image_index` (K,)."""
     detector = load_detector(model)
     example = torch.zeros(2, 192, 256, 3, dtype=torch.uint8)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with hushed("torch.onnx"), torch.no_grad():
         program = torch.onnx.export(
             detector,
             (example,),

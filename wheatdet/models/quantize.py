@@ -1,7 +1,6 @@
 """The 8-bit form of an exported graph."""
 
 import copy
-import logging
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +11,7 @@ from onnx import numpy_helper
 from onnxruntime import quantization
 
 from wheatdet.models.wide_stem import widen_stem
+from wheatdet.quiet import hushed
 
 _WEIGHT_STEPS = 64  # on each side of 0, in ONNX Runtime's reduced range
 
@@ -30,8 +30,7 @@ def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
         onnx.save(_with_balanced_kernels(graph), source)
-        logging.disable(logging.WARNING)  # its advice to pre-process is for unoptimised graphs
-        try:
+        with hushed("root"):  # its advice to pre-process is for unoptimised graphs
             quantization.quantize_static(
                 source,
                 target,
@@ -44,8 +43,6 @@ def quantize(graph: onnx.ModelProto, examples: Iterable[np.ndarray]) -> bytes:
                 weight_type=quantization.QuantType.QInt8,
                 extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
             )
-        finally:
-            logging.disable(logging.NOTSET)
         quantized = onnx.load(target)
     widen_stem(quantized.graph)
     return quantized.SerializeToString()

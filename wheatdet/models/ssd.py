@@ -67,11 +67,16 @@ class SSD(nn.Module):
     @staticmethod
     def propose(output: DenseOutput, iou: float) -> tuple[Tensor, Tensor, Tensor]:
         """The image indices, prior indices and scores, each (K,), of what NMS keeps."""
-        dense_scores = output.logits.sigmoid()
-        image, prior = (dense_scores >= SCORE_FLOOR).nonzero().unbind(1)
+        dense_scores = scores_of(output.logits)
+        image, prior = (~(dense_scores < SCORE_FLOOR)).nonzero().unbind(1)
         scores = dense_scores[image, prior]
         keep = survivors(output.boxes[image, prior], scores, image, dense_scores.shape[0], iou)
         return image[keep], prior[keep], scores[keep]
+
+
+def scores_of(logits: Tensor) -> Tensor:
+    """NaN where the network overflowed. It passes the floor and NMS, so that the caller sees it."""
+    return logits.sigmoid().where(logits.abs() < torch.inf, torch.nan)
 
 
 def _steps(level: Tensor, per_cell: int) -> Tensor:

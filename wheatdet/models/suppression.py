@@ -25,4 +25,5 @@ def _(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
 def survivors(boxes: Tensor, scores: Tensor, image_index: Tensor, batch: int, iou: float) -> Tensor:
     """The rows that NMS keeps, by image and then by falling score. Nothing caps their number."""
     rows = expand_dims(torch.arange(batch, device=boxes.device), [1])
-    return suppress(boxes, (rows == image_index) * scores, iou)
+    ranks = scores.where(~scores.isnan(), 2.0)  # a fault must not be suppressed
+    return suppress(boxes, (rows == image_index) * ranks, iou)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.counting.results import PlotRow
+from wheatdet.reports.layouts import Layout
 
 RAMP = ("#f7f4c8", "#a8d58a", "#3f9b6b", "#1d5f6e", "#1b2a55")  # light to dark
 _RAMP_RGB = np.array([list(bytes.fromhex(colour[1:])) for colour in RAMP])
@@ -45,11 +45,8 @@ def histogram(title: str, values: Sequence[float] | np.ndarray) -> Histogram | N
     return Histogram(title, counts.tolist(), edges.tolist(), float(np.median(values)))
 
 
-def field_map(
-    title: str, plots: Sequence[PlotRow], values: Sequence[float | None]
-) -> FieldMap | None:
-    """Polygons where they lie; plots of photos as squares, by row and column or else in order."""
-    outlines = [plot.outline for plot in plots if plot.outline is not None] or _squares(plots)
+def field_map(title: str, plots: Layout, values: Sequence[float | None]) -> FieldMap | None:
+    outlines = list(plots.values())
     known = [value for value in values if value is not None]
     if not known:
         return None
@@ -66,16 +63,6 @@ def field_map(
         for plot, outline, value in zip(plots, outlines, values, strict=True)
     ]
     return FieldMap(title, patches, extent[0] * zoom, extent[1] * zoom, low, high)
-
-
-def _squares(plots: Sequence[PlotRow]) -> list[np.ndarray]:
-    fields = [{key.lower(): text for key, text in plot.attributes.items()} for plot in plots]
-    places = [(x.get("column", ""), x.get("row", "")) for x in fields]
-    if all(text.isdecimal() for place in places for text in place):
-        cells = np.array(places, int)
-    else:
-        cells = np.transpose(np.divmod(np.arange(len(plots)), round((2 * len(plots)) ** 0.5))[::-1])
-    return [cell + np.array([(0, 0), (0.94, 0), (0.94, 0.94), (0, 0.94)]) for cell in cells]
 
 
 def _shade(share: float) -> str:

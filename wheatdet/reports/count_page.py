@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from wheatdet.counting.results import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
+from wheatdet.reports.layouts import field_layouts
 from wheatdet.reports.pages import Picture, render
 from wheatdet.reports.summary import Summary
 
@@ -22,9 +21,7 @@ _MAPS = 4
 _WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
 
 
-def write_count_page(
-    summary: Summary, heads_of: Callable[[int], Detections], counter: Counter, path: Path
-) -> None:
+def count_page(summary: Summary, heads_of: Callable[[int], Detections], counter: Counter) -> bytes:
     subjects: Sequence[ImageRow | PlotRow] = summary.plots or summary.images
     dense = any(row.heads_per_m2 is not None for row in subjects)
     unit = "Heads per square metre" if dense else "Heads"
@@ -32,21 +29,19 @@ def write_count_page(
     def value(row: ImageRow | PlotRow) -> float | None:
         return row.heads_per_m2 if dense else row.heads
 
-    groups = [list(plots) for _, plots in groupby(summary.plots, lambda plot: plot.raster)]
+    fields = list(field_layouts(summary.plots).items())
     maps = [
-        charts.field_map(
-            f"{unit}{f', {x[0].raster}' if x[0].raster else ''}", x, list(map(value, x))
-        )
-        for x in groups[:_MAPS]
+        charts.field_map(f"{unit}, {title}" if title else unit, x, list(map(value, x)))
+        for title, x in fields[:_MAPS]
     ]
     every_row: list[ImageRow | PlotRow] = [*summary.images, *summary.plots]
     flagged = sorted((row for row in every_row if row.note), key=lambda row: row.status)
     spread = [x for row in subjects if (x := value(row)) is not None]
-    render(
+    return render(
         "count.html",
-        path,
         summary=summary,
         maps=list(filter(None, maps)),
+        more_maps=max(len(fields) - _MAPS, 0),
         ramp=charts.RAMP,
         spread=charts.histogram(f"{unit} in each {'plot' if summary.plots else 'image'}", spread),
         flagged=flagged[:_LISTED],
@@ -59,7 +54,7 @@ def write_count_page(
 
 def _pictures(summary: Summary, heads_of: Callable[[int], Detections]) -> list[Picture]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    index_of = {row.path: index for index, row in enumerate(summary.images)}
+    index_of = {row.name: index for index, row in enumerate(summary.images)}
     mapped = {plot.raster for plot in summary.plots}
     rows: list[ImageRow | PlotRow] = [row for row in summary.images if row.path not in mapped]
     rows += [plot for plot in summary.plots if plot.raster]
@@ -71,10 +66,11 @@ def _pictures(summary: Summary, heads_of: Callable[[int], Detections]) -> list[P
     def picture(row: ImageRow | PlotRow) -> Picture | None:
         file = row.path if isinstance(row, ImageRow) else row.raster
         assert file
-        scale, heads = summary.images[index_of[file]].scale or 1, heads_of(index_of[file])
+        index = index_of[row.name if isinstance(row, ImageRow) else file.as_posix()]
+        scale, heads = summary.images[index].scale or 1, heads_of(index)
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
-            source = open_source(file)
+            source = open_source(file, summary.images[index].page)
             boxes = {overlays.HEAD: heads.moved(factor=1 / source.to_stored).boxes}
             if outline is None and max(source.size) * scale > _WHOLE_WITHIN:
                 outline = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * source.size

@@ -1,70 +1,69 @@
-"""counts.csv, detections.csv and plots.csv."""
+"""The tables of a count."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+import io
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from wheatdet.counting.results import ImageRow, PlotRow, Row
 from wheatdet.data.boxes import Detections
 from wheatdet.data.cells import safe_path, safe_text
-from wheatdet.files import replacing
 
 _COUNTS = ("image", "heads", "area_m2", "heads_per_m2", "scale", "status", "note")
 _PLOTS = ("heads", "area_m2", "heads_per_m2", "coverage", "status")
 _INTERVAL = ("heads_low", "heads_high")
 
 
-@contextmanager
-def table(path: Path, header: Sequence[str]) -> Iterator[Any]:
-    """A CSV writer whose file appears only once it is whole."""
-    with replacing(path) as partial, _writer(partial, "w") as writer:
-        writer.writerow(header)
-        yield writer
+def as_csv(rows: Iterable[Iterable[object]], is_start: bool = True) -> bytes:
+    """Excel takes UTF-8 for the local code page, unless the file starts with a byte-order mark."""
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    data = text.getvalue().encode(errors="backslashreplace")
+    return BOM_UTF8 + data if is_start and not data.isascii() else data
 
 
 @contextmanager
-def detections_table(path: Path) -> Iterator[Callable[[str, Detections], None]]:
-    with table(path, ("image", "x1", "y1", "x2", "y2", "score")) as writer:
+def detections_table(
+    path: Path, images: Iterable[Path]
+) -> Iterator[Callable[[str, Detections], None]]:
+    with path.open("wb") as file:
+        file.write(BOM_UTF8 * any(not str(image).isascii() for image in images))
+        file.write(as_csv([("image", "x1", "y1", "x2", "y2", "score")]))
 
         def add(image: str, found: Detections) -> None:
             name = safe_path(image)
             rows = zip(found.boxes.tolist(), found.scores, strict=True)
             # Scores in full, so that a threshold picks the same rows from the file.
-            writer.writerows((name, *(f"{x:.2f}" for x in box), str(score)) for box, score in rows)
+            lines = ((name, *(f"{x:.2f}" for x in box), str(score)) for box, score in rows)
+            file.write(as_csv(lines, is_start=False))
 
         yield add
 
 
-def write_counts(rows: Sequence[ImageRow], path: Path, intervals: bool) -> None:
-    with table(path, _COUNTS + _INTERVAL * intervals) as writer:
-        writer.writerows(_count_cells(row, intervals) for row in rows)
+def count_lines(rows: Sequence[ImageRow], intervals: bool, header: bool = False) -> bytes:
+    titles = [_COUNTS + _INTERVAL * intervals] * header
+    return as_csv([*titles, *(_count_cells(row, intervals) for row in rows)], header)
 
 
-def append_count(row: ImageRow, path: Path, intervals: bool) -> None:
-    with _writer(path, "a") as writer:
-        writer.writerow(_count_cells(row, intervals))
-
-
-def write_plots(rows: Sequence[PlotRow], path: Path, intervals: bool) -> None:
+def plot_lines(rows: Sequence[PlotRow], intervals: bool) -> bytes:
     own = [safe_text(own_column(name)) for name in rows[0].attributes] if rows else []
-    with table(path, [*own, *_PLOTS, *_INTERVAL * intervals, "note"]) as writer:
-        for row in rows:
-            figures = map(_figure, (row.heads, row.area_m2, row.heads_per_m2, row.coverage))
-            ends = (*_interval_cells(row, intervals), safe_text(row.note))
-            writer.writerow([*map(safe_text, row.attributes.values()), *figures, row.status, *ends])
+    lines: list[list[object]] = [[*own, *_PLOTS, *_INTERVAL * intervals, "note"]]
+    for row in rows:
+        figures = map(_figure, (row.heads, row.area_m2, row.heads_per_m2, row.coverage))
+        ends = (*_interval_cells(row, intervals), safe_text(row.note))
+        lines.append([*map(safe_text, row.attributes.values()), *figures, row.status, *ends])
+    return as_csv(lines)
+
+
+def skipped_lines(skipped: Mapping[Path, str]) -> bytes:
+    return as_csv([("file", "reason"), *((safe_path(x.as_posix()), skipped[x]) for x in skipped)])
 
 
 def own_column(name: str) -> str:
     """A plot file's column keeps its name unless a result has it, or GeoPackage reserves it."""
     return f"plot_{name}" if name.lower() in (*_PLOTS, *_INTERVAL, "note", "fid", "geom") else name
-
-
-@contextmanager
-def _writer(path: Path, mode: str) -> Iterator[Any]:
-    with path.open(mode, newline="", encoding="utf-8", errors="backslashreplace") as file:
-        yield csv.writer(file)
 
 
 def _count_cells(row: ImageRow, intervals: bool) -> list[object]:

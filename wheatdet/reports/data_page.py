@@ -1,7 +1,6 @@
 """The page of `data check`: distributions, faults and a contact sheet."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ _PICTURES = 36
 _LISTED = 500
 
 
-def write_data_page(dataset: Dataset, summary: dict[str, Any], path: Path) -> None:
+def data_page(dataset: Dataset, summary: dict[str, Any]) -> bytes:
     present = sorted((x for x in dataset.images if x.path), key=lambda x: (x.split, x.domain))
     pictures = []
     for place in np.linspace(0, len(present) - 1, min(_PICTURES, len(present))):
@@ -31,9 +30,8 @@ def write_data_page(dataset: Dataset, summary: dict[str, Any], path: Path) -> No
         charts.histogram("Boxes in each image", [len(image.boxes) for image in dataset.images]),
         charts.histogram("Box side in pixels", sides[np.isfinite(sides)]),
     ]
-    render(
+    return render(
         "data.html",
-        path,
         summary=summary,
         faults=summary["faults"][:_LISTED],
         histograms=list(filter(None, histograms)),

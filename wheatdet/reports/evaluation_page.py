@@ -22,15 +22,12 @@ _WORST = 9
 _DOMAINS_IN_LEGEND = 10
 
 
-def write_evaluation_page(
-    metrics: dict[str, Any], files: Mapping[ImageResult, Path | None], path: Path
-) -> None:
+def evaluation_page(metrics: dict[str, Any], files: Mapping[ImageResult, Path | None]) -> bytes:
     results, threshold = list(files), metrics["threshold"] or -np.inf
     worst = sorted(results, key=lambda result: float(result.accuracy(threshold)))[:_WORST]
     pictures = [_picture(result, file, threshold) for result in worst if (file := files[result])]
-    render(
+    return render(
         "evaluation.html",
-        path,
         metrics=metrics,
         chart=_charts(results, threshold),
         pictures=list(filter(None, pictures)),

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 
 from wheatdet.counting.sources import Source
 from wheatdet.data.resampling import scaled_size
-from wheatdet.files import replacing
 
 # Apart from each other and from a canopy, for colour-blind readers too.
 HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"
@@ -58,5 +57,4 @@ def as_data_url(image: Image.Image) -> str:
 def save_overlay(source: Source, boxes: np.ndarray, scale: float, path: Path) -> None:
     """At twice the network's view, which shows each head well, but never enlarged."""
     image = draw(source, {HEAD: boxes}, min(2 * scale, 1, _MAX_OVERLAY_SIDE / max(source.size)))
-    with replacing(path) as partial:
-        image.save(partial, "JPEG", quality=88)
+    image.save(path, "JPEG", quality=88)

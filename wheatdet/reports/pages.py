@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 
 from wheatdet import __version__
-from wheatdet.files import replacing
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Picture:
     flagged: bool = False
 
 
-def render(template: str, path: Path, **values: Any) -> None:
+def render(template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -27,6 +26,8 @@ def render(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters["figure"] = lambda x, style=".3f": "n/a" if x is None else format(x, style)
-    page = environment.get_template(template).render(version=__version__, **values)
-    with replacing(path) as partial:
-        partial.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return (
+        environment.get_template(template)
+        .render(version=__version__, **values)
+        .encode(errors="backslashreplace")
+    )

@@ -13,10 +13,13 @@ from wheatdet.data.formats.documents import load_json
 from wheatdet.data.names import NameIndex, stem
 from wheatdet.data.tables import IMAGE_NAMES, read_table
 from wheatdet.errors import UserError
-from wheatdet.files import replacing
-from wheatdet.reports.count_tables import table
+from wheatdet.reports.count_tables import as_csv
 
 FILE_NAMES = {"kaggle": "submission.csv", "aicrowd": "submission.csv", "coco": "coco_results.json"}
+_TITLES = {
+    "kaggle": ("image_id", "PredictionString"),
+    "aicrowd": ("image_name", "PredString", "domain"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,10 @@ class Submission:
     category: object = 1
 
     def write(
-        self, rows: Sequence[ImageRow], heads_of: Callable[[int], Detections], out: Path
+        self, rows: Sequence[ImageRow], heads_of: Callable[[int], Detections], path: Path
     ) -> None:
         """A failed image gets no entry: an empty one would claim that it has no heads."""
         counted = ((row.path, heads_of(i)) for i, row in enumerate(rows) if row.heads is not None)
-        path = out / FILE_NAMES[self.form]
         if self.form == "coco":
             results = [
                 {"image_id": self.from_template.get(image, stem(image.name))}
@@ -40,22 +42,22 @@ class Submission:
                     corner_and_size(heads.boxes), heads.scores.tolist(), strict=True
                 )
             ]
-            with replacing(path) as partial:
-                partial.write_text(json.dumps(results))
-        elif self.form == "kaggle":
-            with table(path, ("image_id", "PredictionString")) as writer:
-                for image, heads in counted:
-                    pairs = zip(heads.scores, corner_and_size(heads.boxes.round()), strict=True)
-                    text = " ".join(
-                        "{:.4f} {:.0f} {:.0f} {:.0f} {:.0f}".format(s, *x) for s, x in pairs
-                    )
-                    writer.writerow((safe_text(stem(image.name)), text))
-        else:
-            with table(path, ("image_name", "PredString", "domain")) as writer:
-                for image, heads in counted:
-                    text = ";".join("{:.0f} {:.0f} {:.0f} {:.0f}".format(*x) for x in heads.boxes)
-                    domain = safe_text(str(self.from_template.get(image, "")))
-                    writer.writerow((safe_text(stem(image.name)), text or "no_box", domain))
+            path.write_text(json.dumps(results))
+            return
+        lines: list[tuple[str, ...]] = []
+        for image, heads in counted:
+            name = safe_text(stem(image.name))
+            if self.form == "kaggle":
+                pairs = zip(heads.scores, corner_and_size(heads.boxes.round()), strict=True)
+                text = " ".join(
+                    "{:.4f} {:.0f} {:.0f} {:.0f} {:.0f}".format(s, *x) for s, x in pairs
+                )
+                lines.append((name, text))
+            else:
+                text = ";".join("{:.0f} {:.0f} {:.0f} {:.0f}".format(*x) for x in heads.boxes)
+                domain = safe_text(str(self.from_template.get(image, "")))
+                lines.append((name, text or "no_box", domain))
+        path.write_bytes(as_csv([_TITLES[self.form], *lines]))
 
 
 def prepare(form: str | None, template: Path | None, files: Sequence[Path]) -> Submission | None:
@@ -63,7 +65,7 @@ def prepare(form: str | None, template: Path | None, files: Sequence[Path]) -> S
         raise UserError("--template goes with --submission aicrowd or coco.")
     if form is None:
         return None
-    if len({stem(path.name) for path in files}) < len(files):
+    if len({stem(path.name) for path in files}) < len(files):  # or two pages of one file
         raise UserError("A submission names images without their folders, and two share a name.")
     if template is None:
         return Submission(form, {})

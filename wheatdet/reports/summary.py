@@ -1,6 +1,7 @@
 """A counting job's totals."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from wheatdet.counting.results import ImageRow, PlotRow
 
@@ -9,7 +10,8 @@ from wheatdet.counting.results import ImageRow, PlotRow
 class Summary:
     images: list[ImageRow]
     plots: list[PlotRow]
-    images_without_plot: int = 0
+    images_without_plot: list[Path]
+    notes: list[str]
 
     @property
     def failed(self) -> list[ImageRow]:
@@ -17,17 +19,18 @@ class Summary:
 
     @property
     def heads(self) -> int:
-        return sum(row.heads or 0 for row in self.images)
+        return sum(row.heads or 0 for row in self.images if not row.repeats)
 
     @property
     def heads_per_m2(self) -> float | None:
         """Over the images whose area is known."""
-        known = [(row.heads, row.area_m2) for row in self.images if row.heads is not None]
+        counted = (row for row in self.images if row.heads is not None and not row.repeats)
+        known = [(row.heads_inside, row.area_m2) for row in counted]
         area = sum(area for _, area in known if area)
         return sum(heads for heads, area in known if area) / area if area else None
 
     def lines(self) -> list[str]:
-        counted = len(self.images) - len(self.failed)
+        counted = len(self.images) - len(self.failed) - sum(bool(x.repeats) for x in self.images)
         lines = [f"{self.heads:,} visible heads in {_many(counted, 'image')}."]
         if self.heads_per_m2 is not None:
             lines.append(
@@ -39,9 +42,11 @@ class Summary:
             for status, words in (("review", "to review"), ("failed", "without a count")):
                 if number := sum(row.status == status for row in rows):
                     lines.append(f"{_many(number, noun)} {words}: see the notes.")
-        if self.images_without_plot:
-            lines.append(f"{_many(self.images_without_plot, 'image')} not in the plot table.")
-        return lines
+        if unlisted := self.images_without_plot:
+            lines.append(
+                f"{_many(len(unlisted), 'image')} not in the plot table, such as {unlisted[0]}."
+            )
+        return lines + self.notes
 
 
 def _many(number: int, noun: str) -> str:

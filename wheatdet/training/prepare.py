@@ -20,7 +20,13 @@ from wheatdet.errors import UserError
 _COLLECTION_TOLERANCE = 1.3
 _IMAGE_TOLERANCE = 1.8
 _SMALLEST_NEGATIVE = 256  # network pixels; a smaller picture would give crops of mostly padding
-_EXTRA_DEFAULTS = {"root": None, "share": None, "split": "train", "format": None, "head_class": None}
+_EXTRA_DEFAULTS = {
+    "root": None,
+    "share": None,
+    "split": "train",
+    "format": None,
+    "head_class": None,
+}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Plot polygons from a trial's four corners."""
 
-from pathlib import Path
-
 import geopandas
 import numpy as np
 import pyproj
@@ -12,7 +10,7 @@ from wheatdet.errors import UserError
 _MAX_PLOTS = 100_000
 
 
-def write_grid(corners: str, rows: int, columns: int, crs: str, out: Path) -> None:
+def make_grid(corners: str, rows: int, columns: int, crs: str) -> geopandas.GeoDataFrame:
     try:
         points = np.array([pair.split(",") for pair in corners.replace(", ", ",").split()], float)
         first, row_end, last, last_row_start = points = points.reshape(4, 2)
@@ -29,8 +27,6 @@ def write_grid(corners: str, rows: int, columns: int, crs: str, out: Path) -> No
         raise UserError("The corners are not longitudes and latitudes. Name their --crs.")
     if min(rows, columns) < 1 or rows * columns > _MAX_PLOTS:
         raise UserError(f"--rows and --columns must make from 1 to {_MAX_PLOTS} plots.")
-    if out.suffix.lower() not in (".geojson", ".gpkg", ".shp"):
-        raise UserError("--out must end in .geojson, .gpkg or .shp.")
 
     def node(row: int, column: int) -> np.ndarray:
         near = first + (row_end - first) * column / columns
@@ -49,6 +45,4 @@ def write_grid(corners: str, rows: int, columns: int, crs: str, out: Path) -> No
         for r in range(rows)
         for c in range(columns)
     ]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.unlink(missing_ok=True)
-    geopandas.GeoDataFrame(plots, crs=system).to_file(out)
+    return geopandas.GeoDataFrame(plots, crs=system)

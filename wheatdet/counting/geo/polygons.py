@@ -1,6 +1,5 @@
 """Reading plot polygons, and placing them on a raster."""
 
-import warnings
 from pathlib import Path
 
 import geopandas
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import ProjError
 
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.errors import UserError
@@ -17,15 +17,16 @@ _POLYGONS = ("Polygon", "MultiPolygon")
 
 def read_polygons(path: Path, layer: str | None = None) -> geopandas.GeoDataFrame:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            layer = layer or _only_polygon_layer(path)
-            plots = geopandas.read_file(path.resolve(), layer=layer, DATE_AS_STRING="YES")
+        layer = layer or _only_polygon_layer(path)
+        options = {"DATE_AS_STRING": "YES"} if path.suffix.lower().endswith("json") else {}
+        plots = geopandas.read_file(path.resolve(), layer=layer, **options)
     except (DataSourceError, DataLayerError, UnicodeError) as error:
         raise UserError(f"Cannot read plots from {path}: {error}") from error
     if not isinstance(plots, geopandas.GeoDataFrame) or plots.empty:
         raise UserError(f"{path} holds no plot polygons.")
-    if (wrong := ~plots.geom_type.isin(_POLYGONS) | plots.is_empty).any():
-        raise UserError(f"{path}: feature {wrong.argmax() + 1} is not a polygon.")
+    if not (drawn := plots.geom_type.isin(_POLYGONS) & ~plots.is_empty).any():
+        raise UserError(f"{path} holds no plot polygons: none of its features is a polygon.")
+    plots = plots.set_geometry(plots.geometry.where(drawn, shapely.Polygon()))
     if plots.crs is None:
         raise UserError(f"{path} names no coordinate system. A shapefile needs its .prj file.")
     if plots.crs.is_geographic and (np.abs(plots.total_bounds) > (360, 90, 360, 90)).any():
@@ -51,7 +52,14 @@ def attributes(plots: geopandas.GeoDataFrame) -> list[dict[str, str]]:
 def on_raster(plots: geopandas.GeoDataFrame, raster: Raster, inset_m: float) -> np.ndarray:
     """The plots in the raster's square pixels, less their border."""
     assert raster.gsd_mm
-    placed = plots.geometry if plots.crs == raster.crs else plots.geometry.to_crs(raster.crs)
+    assert raster.crs
+    try:
+        placed = plots.geometry if plots.crs == raster.crs else plots.geometry.to_crs(raster.crs)
+    except ProjError:
+        raise UserError(
+            f"The plots are in {plots.crs.name} and {raster.path} is in {raster.crs.name}, and "
+            "neither can be converted to the other. Save the plots in the mosaic's system."
+        ) from None
     pixels = placed.affine_transform((~raster.to_map).to_shapely()).to_numpy()
     pixels[~np.isfinite(shapely.bounds(pixels)).all(axis=1)] = shapely.Polygon()
     if not inset_m:

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -14,19 +13,23 @@ import pyproj
 import rasterio
 from PIL import Image
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import RasterioError
 from rasterio.transform import Affine
 from rasterio.windows import Window as RasterWindow
 
+from wheatdet.counting.blanks import blank_pixels
+from wheatdet.counting.geo.bands import COLOURS, colours_named
 from wheatdet.counting.sources import Pixels
 from wheatdet.data import images
-from wheatdet.data.images import ImageError
+from wheatdet.data.images import PADDING_COLOUR, ImageError
 from wheatdet.data.resampling import Window, resize_window, scaled_size
 
 MAX_PIXELS = 10**12
 # GDAL would keep 5% of the machine's memory. Strips are needed again by the next tile in the row.
 _TILE_CACHE_BYTES, _STRIP_CACHE_BYTES = 48 * 2**20, 512 * 2**20
 _READ_WHOLE_PIXELS = 20_000_000
+_BLANK_RUN = 64  # network pixels
+_OVERVIEW_SIDE = 2048
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLES, _SAMPLE_SIDE = 6, 128  # a grid of small windows shows the range of values
 
@@ -60,6 +63,7 @@ class Raster:
             self.gsd_mm = 1000 * math.sqrt(
                 area * math.prod(self.stored_size) / math.prod(self.size)
             )
+        self.unread_pages = max(len(file.subdatasets) - 1, 0)
         self.to_stored = np.divide(self.stored_size, self.size)
         self.to_map: Affine = file.transform * Affine.scale(*self.to_stored)
 
@@ -69,15 +73,25 @@ class Raster:
 
     def read(self, scale: float, window: Window) -> Pixels:
         scaled = scaled_size(self.size, scale)
-        return images.split_alpha(
-            resize_window(self._read_reduced, self.stored_size, scaled, window)
-        )
+        image = resize_window(self._read_reduced, self.stored_size, scaled, window)
+        rgb, valid = images.split_alpha(image)
+        if valid is None and (blank := blank_pixels(rgb, _BLANK_RUN)) is not None:
+            return np.where(blank[..., None], np.array(PADDING_COLOUR, np.uint8), rgb), ~blank
+        return rgb, valid
 
-    def valid_share(self, scale: float) -> float:
-        shrink = max(max(self.stored_size) // 2048, 1)
-        shape = [max(length // shrink, 1) for length in self.stored_size[::-1]]
-        with self._lock, self._reading():
-            return float(np.mean(self._file.dataset_mask(out_shape=shape) > 0))
+    def overview(self, scale: float) -> Image.Image:
+        scale = min(scale, _OVERVIEW_SIDE / max(self.size))
+        rgb, valid = self.read(scale, (0, 0, *scaled_size(self.size, scale)))
+        return Image.fromarray(rgb if valid is None else np.dstack([rgb, valid * np.uint8(255)]))
+
+    @property
+    def is_grey(self) -> bool:
+        return sum(kind != ColorInterp.alpha for kind in self._file.colorinterp) == 1
+
+    @property
+    def holds_measurements(self) -> bool:
+        """One band of heights or indices, rather than of brightness."""
+        return self.is_grey and not self._file.dtypes[0].startswith("uint")
 
     def _read_reduced(self, region: Window, factor: int) -> Image.Image:
         x1, y1, x2, y2 = region
@@ -118,8 +132,15 @@ class Raster:
         """The red, green and blue bands, the alpha band, and the value of white."""
         kinds = list(self._file.colorinterp)
         alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds else None
+        named = colours_named(self._file.descriptions)  # GDAL's tags are often only its defaults
+        alpha = None if alpha and named[alpha - 1] else alpha
         others = [band for band in self._file.indexes if band != alpha]
-        if set(_RGB) <= set(kinds):
+        if set(COLOURS) <= set(named):
+            colours = [named.index(colour) + 1 for colour in COLOURS]
+        elif any(named[:3]) and len(others) > 1:
+            names = ", ".join(map(str, self._file.descriptions))
+            raise ImageError(f"{self.path}: its bands ({names}) lack red, green or blue.")
+        elif set(_RGB) <= set(kinds):
             colours = [kinds.index(colour) + 1 for colour in _RGB]
         elif len(others) in (1, 3, 4) and ColorInterp.palette not in kinds:
             colours = (others * 3)[:3]
@@ -127,7 +148,7 @@ class Raster:
             raise ImageError(
                 f"{self.path}: cannot tell which of its bands are red, green and blue."
             )
-        untagged = alpha is None and len(kinds) == 4 and 4 not in colours
+        untagged = alpha is None and len(kinds) == 4 and 4 not in colours and not named[3]
         if self._file.dtypes[0] == "uint8" and not untagged:
             return colours, alpha, 255
         sample = self._sample()
@@ -158,8 +179,7 @@ class Raster:
 @lru_cache(maxsize=16)
 def _open(raster: Raster) -> Any:
     """Few files stay open: a trial may come as a GeoTIFF for each of thousands of plots."""
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        return rasterio.open(raster.location, driver="GTiff")
+    return rasterio.open(raster.location, driver="GTiff")
 
 
 def _pixel_on_ground(file: Any, crs: pyproj.CRS) -> tuple[float, float, float]:

@@ -7,7 +7,7 @@ import shapely
 from rasterio.features import geometry_mask
 from rasterio.transform import Affine
 
-from wheatdet.counting import tiling
+from wheatdet.counting import quality, tiling
 from wheatdet.counting.counter import Count, Counter
 from wheatdet.counting.evidence import lowest_score_used
 from wheatdet.counting.geo.raster import Raster
@@ -22,6 +22,7 @@ class TileResult:
     found: Detections  # in network pixels
     area_m2: float  # imaged, and inside any plot
     plot_areas: dict[int, float]
+    plot_samples: dict[int, list[float]]  # from `quality.sample`
 
 
 class Survey:
@@ -55,8 +56,18 @@ class Survey:
             inside = valid[geometry_mask([shape], valid.shape, place, invert=True)]
             return float(shape.area * self._pixel_m2 * inside.sum() / max(inside.size, 1))
 
-        areas = {plot: imaged_m2(piece) for plot, piece in pieces.items()}
-        return TileResult(found, imaged_m2(shapely.union_all(list(pieces.values()))), areas)
+        def sample(shape: shapely.Geometry) -> list[float]:
+            x1, y1, x2, y2 = (np.array(shape.bounds) - tile.window[:2] * 2).astype(int).clip(0)
+            rgb, valid = pixels
+            part = rgb[y1:y2, x1:x2], None if valid is None else valid[y1:y2, x1:x2]
+            return quality.sample(part).tolist()
+
+        return TileResult(
+            found,
+            imaged_m2(shapely.union_all(list(pieces.values()))),
+            {plot: imaged_m2(piece) for plot, piece in pieces.items()},
+            {plot: sample(piece) for plot, piece in pieces.items()},
+        )
 
     def conclude(self, results: list[TileResult]) -> tuple[Count, list[Count]]:
         """The count of all plots together, and of each, in the raster's square pixels."""
@@ -66,14 +77,17 @@ class Survey:
         plot_of, head = shapely.STRtree(points).query(self._plots, "contains")
         members = np.split(head, np.searchsorted(plot_of, np.arange(1, len(self._plots))))
         areas = np.zeros(len(self._plots))
+        samples = np.tile(quality.NO_SAMPLES, (len(self._plots), 1))
         for result in results:
             areas[list(result.plot_areas)] += list(result.plot_areas.values())
+            samples[list(result.plot_samples)] += list(result.plot_samples.values())
 
-        def judge(rows: np.ndarray, area_m2: float) -> Count:
-            return self.counter.judge(found[np.unique(rows)], self.scale, self.gsd_mm, area_m2, [])
+        def judge(rows: np.ndarray, area_m2: float, sums: np.ndarray) -> Count:
+            own, frame = found[np.unique(rows)], (0, 0, *self.raster.size)
+            return self.counter.judge(own, self.scale, self.gsd_mm, area_m2, frame, sums)
 
-        whole = judge(head, sum(result.area_m2 for result in results))
-        return whole, list(map(judge, members, areas.tolist())) if self._has_plots else []
+        whole = judge(head, sum(result.area_m2 for result in results), samples.sum(axis=0))
+        return whole, list(map(judge, members, areas.tolist(), samples)) if self._has_plots else []
 
     def _pieces(self, tile: tiling.Tile) -> dict[int, shapely.Geometry]:
         core = shapely.box(*tile.core)

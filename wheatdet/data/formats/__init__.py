@@ -3,11 +3,11 @@
 from pathlib import Path
 from types import ModuleType
 
-from yaml import YAMLError
-
-from wheatdet.data.folder import Folder
+from wheatdet.data.declared_splits import with_splits
+from wheatdet.data.folder import DESCRIPTION_SUFFIXES, Folder
 from wheatdet.data.formats import (
     box_table,
+    cleaning,
     coco,
     cvat,
     gwhd,
@@ -32,6 +32,7 @@ FORMATS: dict[str, ModuleType] = {
     "labelme": labelme,
     "table": box_table,
 }
+_FILE_PER_IMAGE = ("yolo", "voc", "labelme")
 _LABEL_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".xml"}
 _MALFORMED = (
     LookupError,
@@ -40,23 +41,29 @@ _MALFORMED = (
     ValueError,
     AttributeError,
     SyntaxError,
-    YAMLError,
 )
 
 
-def read_dataset(given: str | Path, format: str | None = None) -> Dataset:
+def read_dataset(
+    given: str | Path, format: str | None = None, keep_repeated_boxes: bool = False
+) -> Dataset:
     """Read a data set's folder or label file, telling the format from its content."""
     given = Path(given).expanduser()
     if not given.exists():
         raise UserError(f"The data set {given} does not exist.")
     if format is not None and format not in FORMATS:
         raise UserError(f"Unknown label format {format!r}. Known: {', '.join(FORMATS)}.")
-    if given.is_file() and given.suffix.lower() in yolo.DESCRIPTION_SUFFIXES:
-        given, format = given.parent, format or "yolo"
     folder = Folder(given)
+    if given.is_file() and given.suffix.lower() in DESCRIPTION_SUFFIXES:
+        given, format = given.parent, format or "yolo"
     files = [given] if given.is_file() else folder.files if given == folder.root else walk(given)
     files = [path for path in files if path.suffix.lower() in _LABEL_SUFFIXES]
     claims = {name: FORMATS[name].claim(files) for name in ([format] if format else FORMATS)}
+    if sum(map(len, claims.values())) > 1 and (
+        tables := claims.get("table")
+    ):  # results beside them
+        labels = claims | {"table": [x for x in tables if not box_table.holds_detections(x)]}
+        claims = labels if any(labels.values()) else claims
     claims = {name: claimed for name, claimed in claims.items() if claimed}
     if given.is_file() and not given.stat().st_size and not claims:
         raise UserError(f"{given} is empty.")
@@ -72,15 +79,19 @@ def read_dataset(given: str | Path, format: str | None = None) -> Dataset:
             "or choose with --format (data.format= in training)."
         )
     ((name, claimed),) = claims.items()
-    images = [image for path in claimed for image in _read_file(name, path, folder)]
+    by_file = {path: _read_file(name, path, folder) for path in claimed}
+    images = with_splits(by_file, folder, name in _FILE_PER_IMAGE)
+    if not keep_repeated_boxes:
+        images = [cleaning.without_repeated_boxes(image, folder.faults) for image in images]
+    images = cleaning.without_repeated_images(images, folder.faults)
     labelled = {image.path for image in images}
     unlabelled = [path for path in folder.images if path not in labelled] if given.is_dir() else []
-    return Dataset(name, images, unlabelled, folder.faults)
+    return Dataset(name, images, unlabelled, folder.faults, claimed)
 
 
 def _read_file(format: str, path: Path, folder: Folder) -> list[LabelledImage]:
     try:
-        return list(FORMATS[format].read(path, folder))
+        return cleaning.clean_file(list(FORMATS[format].read(path, folder)), folder.faults)
     except _MALFORMED as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise UserError(f"{path} cannot be read as {format} labels: {reason}.") from error

@@ -12,6 +12,7 @@ from wheatdet.data.folder import Folder
 from wheatdet.data.formats import documents
 from wheatdet.data.labels import CROWD, LabelledImage
 from wheatdet.data.names import posix
+from wheatdet.data.split_names import split_named
 
 
 def claim(files: Sequence[Path]) -> list[Path]:
@@ -29,7 +30,6 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             raise ValueError(f"an annotation is for the unlisted image {annotation['image_id']}")
         own.append(annotation)
 
-    split = folder.split_of(path)
     for image, annotations in zip(document["images"], by_image.values(), strict=True):
         kinds = (
             CROWD if x.get("iscrowd") in (1, "1") else str(x["category_id"]) for x in annotations
@@ -42,7 +42,8 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             tuple(classes.get(kind, kind) for kind in kinds),
             documents.declared_size(image.get("width"), image.get("height")),
             str(image.get("domain", "")),
-            split,
+            split_named(str(image.get("split", ""))),
+            scores=tuple(float(x["score"]) for x in annotations if x.get("score") is not None),
         )
 
 
@@ -77,4 +78,6 @@ def _box(annotation: dict[str, Any]) -> list[float]:
     x, y, width, height = map(float, annotation["bbox"])
     attributes = annotation.get("attributes")
     turn = attributes.get("rotation", 0) if isinstance(attributes, dict) else 0  # CVAT's exports
-    return documents.rotated((x, y, x + width, y + height), turn, (x + width / 2, y + height / 2))
+    return documents.rotated(
+        documents.sized(x, y, width, height), turn, (x + width / 2, y + height / 2)
+    )

@@ -6,10 +6,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from wheatdet.data.boxes import as_boxes
-from wheatdet.data.folder import Folder, split_named
+from wheatdet.data.folder import Folder
 from wheatdet.data.formats import documents
 from wheatdet.data.labels import LabelledImage
 from wheatdet.data.names import posix
+from wheatdet.data.split_names import split_named
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
@@ -22,23 +23,25 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
     root = documents.load_xml(path)
     if root.find("track") is not None:
         raise ValueError("it holds video tracks; export it as 'CVAT for images'")
+    subsets = {image.get("subset", "") for image in root.findall("image")}
     for image in root.findall("image"):
         name, subset = posix(image.attrib["name"]), image.get("subset", "")
         where = f"{path}, image {'/'.join(filter(None, (subset, name)))}"
         shapes = []
         for shape in image:
             if box := _box(shape):
-                shapes.append((box, shape.get("label", "")))
+                shapes.append((box, shape.get("label", ""), shape.get("group_id", "").lstrip("0")))
             elif shape.tag != "tag":
                 folder.note_other_shape(where, shape.tag)
         yield LabelledImage(
             name,
             folder.find(name, path, near=[subset]),
-            as_boxes([box for box, _ in shapes]),
+            as_boxes([box for box, _, _ in shapes]),
             where,
-            tuple(label for _, label in shapes),
+            tuple(label for _, label, _ in shapes),
             documents.declared_size(image.get("width"), image.get("height")),
-            split=split_named(subset) or folder.split_of(path),
+            split=split_named(subset, subsets),
+            groups=tuple(group for _, _, group in shapes),
         )
 
 

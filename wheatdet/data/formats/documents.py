@@ -49,6 +49,11 @@ def enclosing(points: ArrayLike) -> list[float]:
     return [*corners.min(axis=0), *corners.max(axis=0)]
 
 
+def sized(x: float, y: float, width: float, height: float) -> list[float]:
+    """A corner that was dragged past the opposite one leaves a negative size."""
+    return [x + min(width, 0), y + min(height, 0), x + max(width, 0), y + max(height, 0)]
+
+
 def rotated(box: Sequence[float], degrees: float, pivot: Sequence[float]) -> list[float]:
     """The box around `box` once it is turned clockwise about `pivot`."""
     if not degrees:

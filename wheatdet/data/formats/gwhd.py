@@ -9,6 +9,7 @@ import numpy as np
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.cells import plain_text, safe_path, safe_text
 from wheatdet.data.folder import Folder
+from wheatdet.data.formats import columns
 from wheatdet.data.labels import LabelledImage
 from wheatdet.data.names import posix
 from wheatdet.data.tables import IMAGE_NAMES, has_columns, read_table
@@ -25,10 +26,9 @@ def claim(files: Sequence[Path]) -> list[Path]:
 
 
 def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
-    table = read_table(path, _COLUMNS, {"domain": ()})
-    split = folder.split_of(path)
-    columns = map(table.text, ("image", "BoxesString", "domain"))
-    for row, (name, boxes, domain) in enumerate(zip(*columns, strict=True)):
+    table = read_table(path, _COLUMNS, {"domain": ()} | columns.SPLIT)
+    cells = (*map(table.text, ("image", "BoxesString", "domain")), columns.splits_in(table))
+    for row, (name, boxes, domain, split) in enumerate(zip(*cells, strict=True)):
         where = table.where(row)
         yield LabelledImage(
             posix(name),

@@ -8,7 +8,7 @@ import numpy as np
 
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.folder import Folder
-from wheatdet.data.formats import documents
+from wheatdet.data.formats import columns, documents
 from wheatdet.data.labels import LabelledImage
 from wheatdet.data.tables import has_columns, read_table
 from wheatdet.errors import UserError
@@ -22,7 +22,7 @@ def claim(files: Sequence[Path]) -> list[Path]:
 
 
 def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
-    table = read_table(path, _COLUMNS, _OPTIONAL)
+    table = read_table(path, _COLUMNS, _OPTIONAL | columns.SPLIT)
     groups, corners = defaultdict(list), []
     for row, (name, text) in enumerate(zip(*map(table.text, _COLUMNS), strict=True)):
         groups[name].append(row)
@@ -30,9 +30,9 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             x, y, width, height = map(float, text.strip("[]()").split(","))
         except ValueError:
             raise UserError(f"{table.where(row)}: bbox is {text!r}, not [x, y, w, h].") from None
-        corners.append((x, y, x + width, y + height))
+        corners.append(documents.sized(x, y, width, height))
 
-    boxes, split = as_boxes(corners), folder.split_of(path)
+    boxes, splits, scores = as_boxes(corners), columns.splits_in(table), columns.scores_in(table)
     widths, heights = (np.nan_to_num(table.numbers(x, required=False)) for x in ("width", "height"))
     sources = table.text("source")
     found = {name: folder.find(name, path) for name in groups}
@@ -44,11 +44,12 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             table.where(rows[0]),
             size=documents.declared_size(widths[rows[0]], heights[rows[0]]),
             domain=sources[rows[0]],
-            split=split,
+            split=splits[rows[0]],
+            scores=tuple(set(scores[rows].tolist())),
             box_rows=tuple(table.lines[row] for row in rows),
         )
     # Only the folder named after the table: a table cut from it must not empty the other images.
     listed, own_folder = set(found.values()), path.stem.lower()
     for image in folder.images:
         if image not in listed and image.parent.name.lower() == own_folder:
-            yield LabelledImage(image.stem, image, as_boxes([]), str(path), split=split)
+            yield LabelledImage(image.stem, image, as_boxes([]), str(path))

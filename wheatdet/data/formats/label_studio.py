@@ -1,7 +1,6 @@
 """Label Studio's JSON export. Shapes are in per cent of the image."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from wheatdet.data.folder import Folder
 from wheatdet.data.formats import documents
 from wheatdet.data.formats.coco import corner_and_size
 from wheatdet.data.labels import Fault, LabelledImage
+from wheatdet.data.split_names import split_named
 
 LABELLING_INTERFACE = f"""<View>
   <Image name="image" value="$image" zoom="true" zoomControl="true"/>
@@ -23,7 +23,6 @@ LABELLING_INTERFACE = f"""<View>
 </View>
 """
 _LOCAL_FILES = "/data/local-files/?d="
-_UPLOAD_PREFIX = re.compile(r"^.*/[0-9a-f]{8}-")  # added to the name of each uploaded file
 
 
 def claim(files: Sequence[Path]) -> list[Path]:
@@ -63,8 +62,7 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
 
         address = task["data"].get("image") or next(iter(task["data"].values()))
         name = unquote(address.rpartition("?d=")[2].partition("?")[0])
-        found = folder.find(name, path) or folder.find(_UPLOAD_PREFIX.sub("", name), path)
-        split = folder.split_of(path)
+        found, split = folder.find(name, path), split_named(str(task["data"].get("split", "")))
         yield LabelledImage(name, found, as_boxes(boxes), where, tuple(classes), size, split=split)
 
 
@@ -106,7 +104,7 @@ def _box(kind: str, value: dict[str, Any], size: tuple[int, int]) -> list[float]
         return documents.enclosing(np.array(value["points"], float) * size / 100)
     if kind.startswith("rectangle"):
         x, y, width, height = pixels("x", "y", "width", "height")
-        return documents.rotated((x, y, x + width, y + height), turn, (x, y))
+        return documents.rotated(documents.sized(x, y, width, height), turn, (x, y))
     if kind.startswith("ellipse"):
         x, y, rx, ry = pixels("x", "y", "radiusX", "radiusY")
         return documents.around_ellipse(x, y, rx, ry, turn)

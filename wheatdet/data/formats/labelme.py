@@ -33,7 +33,7 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         str(path),
         tuple(str(shape["label"]).strip() for shape in shapes),
         documents.declared_size(document.get("imageWidth"), document.get("imageHeight")),
-        split=folder.split_of_image_labels(path),
+        groups=tuple("" if x.get("group_id") is None else str(x["group_id"]) for x in shapes),
     )
 
 

@@ -1,7 +1,6 @@
 """Finished pieces of a counting job, on disk as they come, so that a killed job can resume."""
 
 import json
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,39 +9,36 @@ import numpy as np
 
 from wheatdet.data.boxes import Detections, as_boxes
 from wheatdet.errors import UserError
-from wheatdet.files import replacing
+from wheatdet.results.folder import OutputFolder
 
 Record = dict[str, Any]
+
+RECORD_VERSION = 2  # a piece that was recorded in another form is counted again
+SETTINGS = ".journal/settings.json"
+
+
+def saved_settings(out: Path) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError):
+        return json.loads((out / SETTINGS).read_bytes())
+    return None
+
+
+def journal_name(rank: int) -> str:
+    return f".journal/{rank}.jsonl"
 
 
 class Journal:
     """One file of JSON lines for each process. Only where each record lies is kept in memory."""
 
-    def __init__(self, out: Path, rank: int) -> None:
-        self.folder = out / ".journal"
-        self._own = self.folder / f"{rank}.jsonl"
-        self._settings = self.folder / "settings.json"
+    def __init__(self, out: OutputFolder, rank: int) -> None:
+        self.folder = (out.root / SETTINGS).parent
+        self._own = out.root / journal_name(rank)
         self._places: dict[str, tuple[Path, int]] = {}
-
-    def exists(self) -> bool:
-        return self._settings.exists()
-
-    def start(self, settings: dict[str, object]) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        with replacing(self._settings) as partial:
-            partial.write_text(json.dumps(settings))
-
-    def require_same(self, settings: dict[str, object]) -> None:
-        saved, now = json.loads(self._settings.read_text()), json.loads(json.dumps(settings))
-        if changed := [name for name in now if saved.get(name) != now[name]]:
-            raise UserError(
-                f"Cannot resume: the {', '.join(changed)} changed since the job began. "
-                "Use the same ones, or start again with --overwrite."
-            )
+        out.record(journal_name(rank))
 
     def load(self) -> None:
         self._places.clear()
-        for path in sorted(self.folder.glob("*.jsonl")):
+        for path in sorted(self.folder.glob("[0-9]*.jsonl")):
             offset = 0
             with path.open("rb") as file:
                 for line in file:

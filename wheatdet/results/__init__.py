@@ -1,0 +1,1 @@
+"""Output folders: what wheatdet wrote in them, and may therefore replace."""
