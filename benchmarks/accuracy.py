@@ -7,14 +7,14 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import GWHD, MODEL, SHARED
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.data.boxes import as_boxes, overlaps
-from wheatdet.data.images import read_image
-from wheatdet.data.labels import LabelledImage
-from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.data.images.reading import read_image
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.jobs.detect import as_results, detect_all
 from wheatdet.jobs.held_out import load_labels
-from wheatdet.metrics.summary import measure_by_domain
+from wheatdet.metrics.summary import compute_metrics_by_domain
 from wheatdet.models.model_file import read_model
 
 CROP = 256
@@ -36,18 +36,18 @@ def head_free_crops(images: list[LabelledImage]) -> list[Image.Image]:
 def main() -> None:
     model = read_model(MODEL)
     counters = {
-        "default": Counter(model),
-        "literature's protocol": Counter(model, "wda", "native"),
-        "float32 in torch": Counter(replace(model, graph=None)),
-        "--tta": Counter(model, tta=True),
+        "default": HeadCounter(model),
+        "literature's protocol": HeadCounter(model, "wda", "native"),
+        "float32 in torch": HeadCounter(replace(model, graph=None)),
+        "--tta": HeadCounter(model, tta=True),
     }
     splits = {split: load_labels(GWHD, split).images for split in ("val", "test")}
     for name, counter in counters.items():
         for split, images in splits.items():
             began = time.perf_counter()
-            found = [count.candidates for count in count_all(counter, images)]
+            found = [count.candidates for count in detect_all(counter, images)[1]]
             rate = len(images) / (time.perf_counter() - began)
-            overall = measure_by_domain(as_results(images, found), counter.threshold)
+            overall = compute_metrics_by_domain(as_results(images, found), counter.threshold)
             domains = overall["per_domain"] if name == "default" else {}
             for part, x in ({f"{name}, {split} ({rate:.1f} images/s)": overall} | domains).items():
                 print(

@@ -10,24 +10,24 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import GWHD, MODEL, WHEATDET
-from wheatdet.counting.counter import Counter
-from wheatdet.counting.descriptors import Describer
-from wheatdet.counting.selection import choose
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
-from wheatdet.data.formats import gwhd
-from wheatdet.data.labels import LabelledImage
-from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.data.labels.formats import gwhd
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.jobs.detect import as_results, detect_all
 from wheatdet.jobs.held_out import load_labels
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import count_interval, fit_counts
 from wheatdet.models.model_file import read_model
+from wheatdet.similarity.descriptors import DescriptorExtractor
+from wheatdet.similarity.selection import choose
 
 LABELLED, COUNTED, DRAWS = 20, 10, 200
 
 
 def score(model: str | Path, images: list[LabelledImage]) -> tuple[float, float]:
-    counter = Counter(read_model(model))
-    counts = count_all(counter, images)
+    counter = HeadCounter(read_model(model))
+    counts = detect_all(counter, images)[1]
     accuracy = wda(as_results(images, [count.candidates for count in counts]), counter.threshold)
     return float(accuracy), sum(x.count for x in counts) / sum(len(x.boxes) for x in images) - 1
 
@@ -54,8 +54,8 @@ def fine_tune(images: list[LabelledImage], chosen: Sequence[int], overrides: lis
 
 
 def calibration(images: list[LabelledImage]) -> str:
-    counter = Counter(read_model(MODEL))
-    scores = [count.candidates.scores for count in count_all(counter, images)]
+    counter = HeadCounter(read_model(MODEL))
+    scores = [count.candidates.scores for count in detect_all(counter, images)[1]]
     true = np.array([len(image.boxes) for image in images])
     biases, covered = [], []
     for seed in range(DRAWS):
@@ -82,7 +82,7 @@ def main() -> None:
     for domain in options.domains:
         images = [image for image in load_labels(GWHD, "test").images if image.domain == domain]
         print(f"{domain}, calibrated on {COUNTED} counts: {calibration(images)}", flush=True)
-        describe = Describer(read_model(MODEL))
+        describe = DescriptorExtractor(read_model(MODEL))
         descriptions = [describe(Photo(image.file)) for image in images]
         for seed in range(options.seeds):
             picks = {

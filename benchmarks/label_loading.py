@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from wheatdet.data.boxes import as_boxes
-from wheatdet.data.formats import coco, gwhd, read_dataset
-from wheatdet.data.labels import LabelledImage
+from wheatdet.data.labels.formats import coco, gwhd, read_dataset
+from wheatdet.data.labels.label_set import LabelledImage
 
 IMAGES, BOXES_EACH = 6500, 43
 
@@ -33,7 +33,7 @@ def write_labels(root: Path, images: int) -> dict[str, Path]:
     return dict(zip(("GWHD", "COCO", "table"), (root / name for name in names), strict=True))
 
 
-def measure(path: Path) -> list[float]:
+def compute_metrics(path: Path) -> list[float]:
     def parse() -> object:
         text = path.read_text()
         return json.loads(text) if path.suffix == ".json" else list(csv.reader(text.splitlines()))
@@ -47,7 +47,7 @@ def main() -> None:
     for images in (IMAGES, 10 * IMAGES):
         with tempfile.TemporaryDirectory() as scratch:
             for name, path in write_labels(Path(scratch), images).items():
-                ours, bare = measure(path)
+                ours, bare = compute_metrics(path)
                 print(
                     f"{name}, {images} images: {ours:.2f} s ({ours / bare:.0f} bare parses)",
                     flush=True,

@@ -10,7 +10,7 @@ from rasterio.transform import from_origin
 from rasterio.windows import Window
 
 from benchmarks.common import GWHD, MODEL, WHEATDET, Cost, cost_of
-from wheatdet.data.images import read_scaled
+from wheatdet.data.images.reading import read_scaled
 
 SIDE = 1024
 PHOTOS = sorted((GWHD / "images").iterdir())

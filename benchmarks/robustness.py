@@ -6,19 +6,19 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import GWHD, MODEL
-from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.sources import Photo
-from wheatdet.data.images import read_image
-from wheatdet.data.labels import LabelledImage
-from wheatdet.data.resampling import resize, scaled_size
+from wheatdet.data.images.reading import read_image
+from wheatdet.data.images.resampling import resize, scaled_size
+from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.jobs.evaluate import as_results
 from wheatdet.jobs.held_out import load_labels
-from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile, read_model
 
 
-def count_zoomed(counter: Counter, images: list[LabelledImage], zoom: float) -> list[Count]:
+def count_zoomed(counter: HeadCounter, images: list[LabelledImage], zoom: float) -> list[Count]:
     def count(image: LabelledImage) -> Count:
         if zoom == 1:
             return counter.count(Photo(image.file))
@@ -26,7 +26,7 @@ def count_zoomed(counter: Counter, images: list[LabelledImage], zoom: float) -> 
             Photo(resize(read_image(image.file), scaled_size(image.known_size, zoom)))
         )
 
-    return list(mapped(count, images, counter.scanner.engine.workers, f"Zoom {zoom:.2g}"))
+    return list(thread_map(count, images, counter.predictor.engine.workers, f"Zoom {zoom:.2g}"))
 
 
 def describe(counts: list[Count], images: list[LabelledImage], zoom: float, original: int) -> str:
@@ -41,16 +41,16 @@ def total(counts: list[Count]) -> int:
 
 
 def scale_search(model: ModelFile, images: list[LabelledImage]) -> None:
-    original = total(counts := count_zoomed(Counter(model), images, 1))
+    original = total(counts := count_zoomed(HeadCounter(model), images, 1))
     print("Searched, zoom 1:", describe(counts, images, 1, original))
     print(
         "Native, zoom 1:",
-        describe(count_zoomed(Counter(model, scale="native"), images, 1), images, 1, original),
+        describe(count_zoomed(HeadCounter(model, scale="native"), images, 1), images, 1, original),
     )
     for zoom in (0.5, 2, 3):
         print(
             f"Searched, zoom {zoom}:",
-            describe(count_zoomed(Counter(model), images, zoom), images, zoom, original),
+            describe(count_zoomed(HeadCounter(model), images, zoom), images, zoom, original),
         )
 
 
@@ -60,7 +60,7 @@ def resolution_and_flags(model: ModelFile, images: list[LabelledImage]) -> None:
     original, every = 0, []
     for gsd_mm in (0.3, 0.6, 0.9, 1.2, 1.5, 2.0, 2.5, 3.0):
         zoom = model.info.gsd_mm / gsd_mm
-        counts = count_zoomed(Counter(model, scale=model.info.scale / zoom), images, zoom)
+        counts = count_zoomed(HeadCounter(model, scale=model.info.scale / zoom), images, zoom)
         original = original or total(counts)
         every.append(counts)
         print(f"{gsd_mm} mm per pixel:", describe(counts, images, zoom, original), flush=True)
@@ -78,7 +78,7 @@ def tiles(model: ModelFile, images: list[LabelledImage]) -> None:
         sheets[index // 16].paste(read_image(image.file), (index % 4 * 1024, index // 4 % 4 * 1024))
     whole = 0
     for tile in (8192, 640, 777, 1024, 1500, None):
-        counter = Counter(model, scale="native", tile=tile)
+        counter = HeadCounter(model, scale="native", tile=tile)
         heads = total([counter.count(Photo(sheet)) for sheet in sheets])
         whole = whole or heads
         print(f"--tile {tile or 'default'}: {heads} heads, {heads / whole - 1:+.2%} of one pass")

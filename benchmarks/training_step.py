@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from wheatdet.training.optimizers import make_optimizer
+from wheatdet.training.run import train
+from wheatdet.training.start import start_new
 
 from benchmarks.common import GWHD
 from wheatdet.models.model_file import read_checkpoint
@@ -15,9 +18,6 @@ from wheatdet.models.structures import Objective
 from wheatdet.training.components import build_component
 from wheatdet.training.config import compose_config
 from wheatdet.training.datamodule import Crops
-from wheatdet.training.optimizers import make_optimizer
-from wheatdet.training.run import train
-from wheatdet.training.start import start_new
 
 # One crop of each image: the first, uncached decoding of every image falls inside the epoch.
 OVERRIDES = [f"data.root={GWHD}", "epochs=1", "data.crops_per_image=1", "trainer.accelerator=cpu"]

@@ -2,9 +2,15 @@ defaults:
   - _self_
   - data: folder
   - model: ssd
-  - objective: task_aligned
+  - matcher: task_aligned
+  - loss: task_aligned
   - augment: field
+  - optimizer: muon
+  - scheduler: cosine
+  - callbacks: default
+  - logger: tensorboard
   - trainer: auto
+  - objective: null # a matcher and a loss that go together
   - experiment: null
 
 run_dir: null # default: runs/<date and time>
@@ -18,14 +24,6 @@ plugins: [] # your modules that register a backbone or hold a _target_
 epochs: 30
 minutes: null
 
-optimizer:
-  name: muon # or adamw
-  lr: 4.0e-3
-  weight_decay: 0.03
-  warmup_steps: 100
-  average_decay: 0.999 # of the weight average, which is what gets validated and saved
-  frozen: [] # parts that do not learn, such as backbone.body.layer1; it makes steps quicker
-
 validation:
   every_epochs: 1
   keep: best # or last: which weights become model.safetensors
@@ -33,3 +31,4 @@ validation:
 
 checkpoint_minutes: 2
 compile: false # torch.compile
+pack: true # add the quick graph for CPUs to the finished model; it needs the extra "onnx"

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.data.boxes import Detections, as_boxes, ious
-from wheatdet.data.formats import gwhd
-from wheatdet.data.labels import LabelledImage
+from wheatdet.data.labels.formats import gwhd
+from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.models.model_file import read_model
 
 _HEAD = 1  # its value in a mask
@@ -49,7 +49,7 @@ def boxes_from(mask: np.ndarray, found: Detections, threshold: float) -> np.ndar
 
 
 def main(source: Path, out: Path, model: str | None = None) -> None:
-    counter = Counter(read_model(model), tta=True)
+    counter = HeadCounter(read_model(model), tta=True)
     (out / "images").mkdir(parents=True)
     images = []
     for path in sorted((source / "masks").iterdir()):

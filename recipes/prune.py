@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wheatdet.data.images import read_scaled
+from wheatdet.data.images.reading import read_scaled
 from wheatdet.jobs.held_out import load_labels
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model

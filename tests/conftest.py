@@ -39,7 +39,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    from wheatdet.data.demo import write_demo
+    from wheatdet.data.sources.demo import write_demo
 
     root = tmp_path_factory.mktemp("data") / "demo"
     write_demo(root)

@@ -8,24 +8,28 @@ import numpy as np
 
 from tests.shared import REPOSITORY
 from wheatdet.data.boxes import Detections, as_boxes
-from wheatdet.data.demo import draw_field
-from wheatdet.data.formats import gwhd
-from wheatdet.data.labels import LabelledImage
+from wheatdet.data.labels.formats import gwhd
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.sources.demo import draw_field
 from wheatdet.metrics.matching import ImageResult
 
 FIXTURES = REPOSITORY / "tests" / "fixtures"
 # A model and crops small enough for a step to take milliseconds.
-TINY = [
+TINY_MODEL = [
     "model.backbone=test_resnet",
     "model.pretrained=false",
     "model.channels=16",
     "model.head_depth=1",
+]
+TINY = [
+    *TINY_MODEL,
     "augment.size=64",
     "data.batch_size=2",
     "data.crops_per_image=1",
     "trainer.accelerator=cpu",
     "trainer.precision=32-true",
     "trainer.enable_progress_bar=false",
+    "pack=false",
 ]
 
 

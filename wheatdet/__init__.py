@@ -8,9 +8,10 @@ from wheatdet.errors import UserError
 if TYPE_CHECKING:
     from wheatdet.api import load
 
-# Both libraries read these as they are imported.
+# The libraries read these as they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "load"]

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.crosschecks import cross_check
-from wheatdet.counting.ground import Ground
+from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.count import run_count
 from wheatdet.jobs.count_plan import CountJob
 from wheatdet.jobs.inputs import describe, find_inputs
-from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import read_model
 from wheatdet.reports.summary import Summary
 
@@ -27,7 +27,7 @@ PathLike = str | Path
 class Model:
     """A loaded model, ready to count. Make one with `wheatdet.load`."""
 
-    def __init__(self, counter: Counter) -> None:
+    def __init__(self, counter: HeadCounter) -> None:
         self._counter = counter
         self.info = counter.info
 
@@ -50,7 +50,7 @@ class Model:
         that cannot be read. With `out`, this is `wheatdet count`: it writes the tables and the
         report there, lists unreadable files as failed, and returns the rows.
         """
-        ground = Ground(gsd_mm, area_m2, height_m)
+        ground = GroundScale(gsd_mm, area_m2, height_m)
         if out is None and (plots or overlays or encoding):
             raise UserError("plots and overlays are written as files, so they need out.")
         if isinstance(image, Image.Image | np.ndarray):
@@ -75,13 +75,13 @@ class Model:
             warnings.warn(line, stacklevel=2)
         if isinstance(image, PathLike) and files == paths:
             return self._counter.count(open_source(files[0]), ground)
-        workers = self._counter.scanner.engine.workers
+        workers = self._counter.predictor.engine.workers
         counts = list(
-            mapped(
+            thread_map(
                 lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
             )
         )
-        scales = [ground if ground != Ground() else file for file in files]
+        scales = [ground if ground != GroundScale() else file for file in files]
         notes, _ = cross_check(
             [x.as_posix() for x in files],
             [x.note for x in counts],
@@ -107,4 +107,4 @@ def load(
 
     The options are those of `wheatdet count`.
     """
-    return Model(Counter(read_model(model), threshold, scale, tile, tta, device))
+    return Model(HeadCounter(read_model(model), threshold, scale, tile, tta, device))

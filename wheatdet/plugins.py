@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -15,7 +16,7 @@ def named_plugins() -> list[str]:
     return os.environ.get(_VARIABLE, "").replace(",", " ").split()
 
 
-def add_plugins(modules: list[str]) -> None:
+def add_plugins(modules: Sequence[str]) -> None:
     """For this process and those that it starts."""
     os.environ[_VARIABLE] = " ".join(dict.fromkeys([*named_plugins(), *modules]))
 

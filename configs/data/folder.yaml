@@ -8,7 +8,7 @@ extra: {} # more data sets to train on, as +data.extra.NAME={root:PATH,share:0.1
 negatives: [] # folders of pictures without heads
 negative_share: 0.06 # of the crops
 scale: 0.5 # images are resized by this for the network
-rescale: true # bring heads far from the priors' size to it
+rescale: true # bring heads far from the priors' size to it; a typed data.scale turns this off
 gsd_mm: null # mm per pixel of these images; without it, it is guessed from the size of the heads
 crops_per_image: 4 # in each epoch
 balance: 0.0 # 0 draws every image equally often, and 1 every domain

@@ -1,5 +1,8 @@
 # @package _global_
 # A larger model at a higher resolution, for a GPU. Not yet run to the end.
+defaults:
+  - override /optimizer: adamw
+
 epochs: 150
 data: {scale: 0.75, cache_gb: 12}
 model:
@@ -10,5 +13,5 @@ model:
   levels:
     - {stride: 8, min_sizes: [56], max_sizes: [], aspect_ratios: []}
 augment: {size: 512}
-optimizer: {name: adamw, lr: 3.0e-4, weight_decay: 0.05, warmup_steps: 500, average_decay: 0.9995}
+optimizer: {lr: 3.0e-4, weight_decay: 0.05, warmup_steps: 500, average_decay: 0.9995}
 validation: {every_epochs: 2}

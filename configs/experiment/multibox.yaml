@@ -2,4 +2,5 @@
 # The original SSD's recipe: many priors, IoU matching, hard-negative mining.
 defaults:
   - override /model: ssd_multibox
-  - override /objective: multibox
+  - override /matcher: iou
+  - override /loss: multibox

@@ -1,8 +1,4 @@
-matcher:
-  _target_: wheatdet.models.matchers.TaskAlignedMatcher
-  top_k: 7
-  score_power: 0.5
-  iou_power: 4.0
-loss:
-  _target_: wheatdet.models.losses.TaskAlignedLoss
-  box_weight: 3.0
+# @package _global_
+defaults:
+  - override /matcher: task_aligned
+  - override /loss: task_aligned

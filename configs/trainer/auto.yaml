@@ -1,4 +1,4 @@
-# Any other argument of Lightning's Trainer can be given too, as trainer.NAME=VALUE.
+# Other arguments of Lightning's Trainer can be given too; docs/training.md lists the exceptions.
 accelerator: auto
 devices: 1
 num_nodes: 1

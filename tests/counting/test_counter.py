@@ -10,7 +10,7 @@ from PIL import Image
 import wheatdet
 from tests.helpers import field, rows, write_field
 from tests.shared import SHARED, needs_shared
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.data.boxes import Detections, as_boxes, ious
@@ -58,17 +58,17 @@ def test_the_scale_is_found_from_the_image(model, zoom):
 
 @pytest.mark.parametrize(("left", "heads"), [(0, 0), (40, 1)])
 def test_a_sliver_at_the_edge_does_not_choose_the_scale(demo_model, left, heads):
-    counter = Counter(read_model(demo_model))
+    counter = HeadCounter(read_model(demo_model))
     side = counter.info.head_px
     found = Detections(as_boxes([left, 50, left + side, 50 + side]), np.float32([0.99]))
-    counter.scanner.engine = lambda pixels: found[: int(len(pixels) > 256)]  # only when enlarged
+    counter.predictor.engine = lambda pixels: found[: int(len(pixels) > 256)]  # only when enlarged
     assert counter.count(Photo(Image.new("RGB", (256, 256)))).count == heads
 
 
 def test_an_image_at_the_training_scale_takes_one_pass(demo_model):
-    counter, calls = Counter(read_model(demo_model)), []
-    engine = counter.scanner.engine
-    counter.scanner.engine = lambda pixels: calls.append(pixels.shape) or engine(pixels)
+    counter, calls = HeadCounter(read_model(demo_model)), []
+    engine = counter.predictor.engine
+    counter.predictor.engine = lambda pixels: calls.append(pixels.shape) or engine(pixels)
     assert counter.count(Photo(field((1024, 1024), 40)[0])).scale == 0.5
     assert calls == [(512, 512, 3)]
 
@@ -126,7 +126,7 @@ def test_views_are_mapped_back(demo_model):
 def test_torch_and_onnx_runtime_agree(demo_model):
     packed, photo = read_model(demo_model), Photo(field((1024, 1024), 40)[0])
     quick, exact = (
-        Counter(x, device="cpu").count(photo) for x in (packed, replace(packed, graph=None))
+        HeadCounter(x, device="cpu").count(photo) for x in (packed, replace(packed, graph=None))
     )
     assert quick.count == exact.count and ious(quick.boxes, exact.boxes).max(axis=1).min() > 0.6
 
@@ -158,8 +158,8 @@ def test_an_overflow_fails_the_image(demo_model, second_stage, value):
     detector.heads[0].score.register_forward_hook(
         lambda *call: call[2].index_fill(2, torch.tensor(3), value)
     )
-    counter = Counter(model)
-    counter.scanner.engine = TorchEngine(detector)
+    counter = HeadCounter(model)
+    counter.predictor.engine = TorchEngine(detector)
     with pytest.raises(wheatdet.UserError, match="not finite"):
         counter.count(Photo(field()[0]))
 

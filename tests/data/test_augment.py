@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wheatdet.data.augment import FieldAugment
+from wheatdet.data.augment.interleave import interleave
 from wheatdet.data.boxes import as_boxes
-from wheatdet.data.interleave import interleave
 
 PLAIN = {"colour": 0, "degrade_share": 0, "clutter_share": 0}
 

@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from tests.helpers import write_text
-from wheatdet.data.formats import read_dataset
+from wheatdet.data.labels.formats import read_dataset
 from wheatdet.errors import UserError
 
 TITLES = "image,xmin,ymin,xmax,ymax"

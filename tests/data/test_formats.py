@@ -8,8 +8,8 @@ from PIL import Image
 
 from tests.helpers import write_dataset, write_text
 from tests.shared import SHARED, needs_shared
-from wheatdet.data import checks
-from wheatdet.data.formats import read_dataset
+from wheatdet.data.labels import checks
+from wheatdet.data.labels.formats import read_dataset
 from wheatdet.errors import UserError
 
 ANSWERS = SHARED / "formats" / "expected.json"

@@ -5,8 +5,8 @@ from PIL import Image
 
 from tests.helpers import FIXTURES, field
 from tests.shared import SHARED, needs_shared
-from wheatdet.data import images
-from wheatdet.data.images import ImageError, read_scaled, upright_size
+from wheatdet.data.images import reading
+from wheatdet.data.images.reading import ImageError, read_scaled, upright_size
 
 PICTURE = field((96, 64), 1)[0]
 PIXELS = np.asarray(PICTURE)
@@ -66,8 +66,8 @@ def test_heic():
 def test_transparent_pixels_are_blank_and_invalid():
     rgba = np.dstack([PIXELS, np.full((64, 96), 255, np.uint8)])
     rgba[:, :10, 3] = 0
-    pixels, valid = images.split_alpha(images.to_rgb(Image.fromarray(rgba)))
-    assert valid.sum() == 64 * 86 and (pixels[:, :10] == images.PADDING_COLOUR).all()
+    pixels, valid = reading.split_alpha(reading.to_rgb(Image.fromarray(rgba)))
+    assert valid.sum() == 64 * 86 and (pixels[:, :10] == reading.PADDING_COLOUR).all()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_limits_are_checked_before_decoding(tmp_path):
     with pytest.raises(ImageError, match="300 megapixels"):
         upright_size(path)
     with path.open("r+b") as file:
-        file.truncate(images.MAX_FILE_BYTES + 1)
+        file.truncate(reading.MAX_FILE_BYTES + 1)
     with pytest.raises(ImageError, match="2 GiB"):
         upright_size(path)
 
@@ -113,7 +113,7 @@ def test_hidden_files_are_skipped(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    assert images.walk(tmp_path) == [tmp_path / "a" / "b.jpg"]
+    assert reading.walk(tmp_path) == [tmp_path / "a" / "b.jpg"]
 
 
 @needs_shared

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import field
-from wheatdet.data.resampling import reducer, resize, resize_window, scaled_size
+from wheatdet.data.images.resampling import reducer, resize, resize_window, scaled_size
 
 
 @pytest.mark.parametrize("scale", [0.13, 0.25, 0.4, 0.5, 0.8, 1, 2.3])

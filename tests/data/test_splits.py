@@ -1,8 +1,8 @@
 import pytest
 
 from wheatdet.data.boxes import as_boxes
-from wheatdet.data.labels import LabelledImage
-from wheatdet.data.splits import train_and_val
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.splits import train_and_val
 from wheatdet.errors import UserError
 
 

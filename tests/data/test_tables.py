@@ -1,6 +1,6 @@
 import pytest
 
-from wheatdet.data.tables import read_table
+from wheatdet.data.tables.reading import read_table
 from wheatdet.errors import UserError
 
 CLEAN = "image,area_m2,plot\nblé 1.jpg,0.25,007\nb.jpg,1250.5,=8\n"

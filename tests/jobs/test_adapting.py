@@ -8,7 +8,7 @@ from PIL import Image
 
 import wheatdet
 from tests.helpers import field, rows, write_field
-from wheatdet.data.formats import read_dataset
+from wheatdet.data.labels.formats import read_dataset
 from wheatdet.models.model_file import read_model
 
 

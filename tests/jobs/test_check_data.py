@@ -4,9 +4,9 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from tests.helpers import write_dataset
-from wheatdet.data import checks
-from wheatdet.data.formats import read_dataset
-from wheatdet.data.splits import train_and_val
+from wheatdet.data.labels import checks
+from wheatdet.data.labels.formats import read_dataset
+from wheatdet.data.labels.splits import train_and_val
 
 
 @pytest.fixture

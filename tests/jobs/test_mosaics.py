@@ -12,9 +12,9 @@ from rasterio.transform import from_origin
 
 from tests.helpers import field, rows
 from tests.shared import SHARED, needs_shared
-from wheatdet.counting.geo import polygons
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.data.boxes import centres
+from wheatdet.trials import polygons
 
 IMAGE, TRUTH = field((2000, 1400), 150)
 PIXELS = np.asarray(IMAGE).transpose(2, 0, 1)

@@ -7,7 +7,7 @@ from tests.helpers import result
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.comparison import compare
 from wheatdet.metrics.intervals import count_interval, fit_counts
-from wheatdet.metrics.summary import count_errors, measure
+from wheatdet.metrics.summary import compute_metrics, count_errors
 from wheatdet.metrics.thresholds import calibrate
 
 BOX, FAR = [0, 0, 10, 10], [50, 50, 60, 60]
@@ -85,18 +85,18 @@ def test_ap_matches_pycocotools_beyond_100_heads(seed):
     oracle.params.maxDets = [1000]
     oracle.evaluate()
     oracle.accumulate()
-    precision, ours = oracle.eval["precision"][:, :, 0, 0, 0], measure(results, 0.5)
+    precision, ours = oracle.eval["precision"][:, :, 0, 0, 0], compute_metrics(results, 0.5)
     assert (ours["ap50"], ours["ap"]) == pytest.approx((precision[0].mean(), precision.mean()))
     assert ours["wda_interval"][0] < ours["wda"] < ours["wda_interval"][1]
 
 
 def test_150_perfect_detections_score_1():
     boxes = [[20 * i, 0, 20 * i + 10, 10] for i in range(150)]
-    assert measure([result(boxes, boxes)], 0)["ap"] == pytest.approx(1)
+    assert compute_metrics([result(boxes, boxes)], 0)["ap"] == pytest.approx(1)
 
 
 def test_undefined_metrics_are_none():
-    scores = measure([result([], [BOX])], 0)
+    scores = compute_metrics([result([], [BOX])], 0)
     assert [scores[name] for name in ("ap", "count_rrmse", "count_r2")] == [None] * 3
 
 
@@ -108,7 +108,7 @@ def test_count_errors():
 def test_calibration_removes_the_bias_and_finds_the_best_wda():
     results = noisy_results(0)
     thresholds = calibrate(results)
-    assert measure(results, thresholds["count"])["count_bias"] == 0
+    assert compute_metrics(results, thresholds["count"])["count_bias"] == 0
     assert wda(results, thresholds["wda"]) >= wda(results, np.linspace(0.02, 0.97, 20)).max()
 
 

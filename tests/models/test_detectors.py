@@ -9,8 +9,8 @@ from wheatdet.models.architecture import Architecture
 from wheatdet.models.build import build_detector
 from wheatdet.models.losses import MultiBoxLoss, TaskAlignedLoss
 from wheatdet.models.matchers import IouMatcher, TaskAlignedMatcher
+from wheatdet.models.nms import batched_nms
 from wheatdet.models.structures import DenseOutput, Matches, Objective
-from wheatdet.models.suppression import survivors
 from wheatdet.training.config import compose_config
 from wheatdet.training.datamodule import pad_boxes
 
@@ -124,7 +124,7 @@ def test_mining_takes_the_three_hardest_negatives():
 
 def test_suppression_stays_within_an_image():
     boxes, scores = torch.tensor([[0.0, 0, 9, 9]] * 3), torch.tensor([0.5, 0.75, 0.25])
-    assert survivors(boxes, scores, torch.tensor([0, 0, 1]), 2, 0.5).tolist() == [1, 2]
+    assert batched_nms(boxes, scores, torch.tensor([0, 0, 1]), 2, 0.5).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("model", ["ssd", "ssd_multibox"])

@@ -67,7 +67,7 @@ def test_falling_back_can_be_an_error(no_compiler, monkeypatch):
 
 
 def test_a_wrong_kernel_is_never_used(no_compiler, monkeypatch):
-    wrong = replace(kernels.REFERENCE, unpool=lambda *_: None)
+    wrong = replace(kernels.REFERENCE, roi_pool_backward=lambda *_: None)
     monkeypatch.setattr(kernels, "compiled_kernels", lambda _: wrong)
     with pytest.warns(UserWarning, match="differ"):
         assert kernels.kernels_for(torch.device("cpu")) is kernels.REFERENCE
@@ -78,7 +78,7 @@ def test_a_wrong_kernel_is_never_used(no_compiler, monkeypatch):
 )
 def test_cuda_library_compiles_links_and_loads():
     kernels.compiled_kernels("cuda")
-    for name in ("pool", "unpool"):
+    for name in ("pool", "roi_pool_backward"):
         assert torch._C._dispatch_has_kernel_for_dispatch_key(f"wheatdet_cuda::{name}", "CUDA")
 
 

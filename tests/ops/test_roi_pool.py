@@ -4,6 +4,7 @@ import pytest
 import torch
 import torchvision
 
+from tests.ops import cuda_on_host
 from tests.shared import vector_cases
 from wheatdet.ops import kernels, roi_pool
 from wheatdet.ops.roi_pooling import roi_pool_op
@@ -12,18 +13,27 @@ CUDA = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reas
 LAYOUTS = [torch.contiguous_format, torch.channels_last]
 
 
+@pytest.fixture(scope="session")
+def host_kernels(tmp_path_factory):
+    return cuda_on_host.build(tmp_path_factory.mktemp("cuda_on_host"))
+
+
 @pytest.fixture(
     params=[
         "cpu",
         "cpu-reference",
+        "cpu-cuda_source",
         pytest.param("cuda", marks=CUDA),
         pytest.param("cuda-reference", marks=CUDA),
     ]
 )
 def device(request, monkeypatch):
-    name, _, reference = request.param.partition("-")
-    if reference:
-        monkeypatch.setitem(kernels._chosen, name, kernels.REFERENCE)
+    name, _, kind = request.param.partition("-")
+    if kind:
+        chosen = (
+            kernels.REFERENCE if kind == "reference" else request.getfixturevalue("host_kernels")
+        )
+        monkeypatch.setitem(kernels._chosen, name, chosen)
     return name
 
 
@@ -138,6 +148,14 @@ def test_edge_cases(device, row, x1, x2, expected):
 def test_bad_rois_raise(device, roi):
     with pytest.raises(ValueError, match=r"(?i)rois must be"):
         roi_pool(torch.zeros(2, 3, 4, 4, device=device), torch.tensor([roi]).float().to(device), 2)
+
+
+def test_the_sanitizer_sees_a_stray_write(host_kernels):
+    x, rois = awkward(0, 4)
+    output, short = torch.zeros(16, 2, 2, 4), torch.zeros(15, 2, 2, 4, dtype=torch.int32)
+    features = x.permute(0, 2, 3, 1).contiguous()
+    with pytest.raises(AssertionError, match="heap-buffer-overflow"):
+        host_kernels.pool(features, rois, 0.5, output, short, torch.zeros(1, dtype=torch.int32))
 
 
 def test_gradcheck(device):

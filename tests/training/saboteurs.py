@@ -2,6 +2,8 @@
 
 import os
 
+import torch
+
 from wheatdet.data.augment import FieldAugment
 from wheatdet.models.losses import TaskAlignedLoss
 
@@ -32,3 +34,13 @@ class Loss(TaskAlignedLoss):
 class NoHeadsOnLastRank(FieldAugment):
     def __call__(self, pixels, boxes, rng):
         return super().__call__(pixels, boxes[:0] if on_last_rank() else boxes, rng)
+
+
+class LearntLoss(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.log_weight = torch.nn.Parameter(torch.zeros(()))
+
+    def forward(self, output, matches):
+        parts = TaskAlignedLoss()(output, matches)
+        return parts | {"score": parts["score"] * self.log_weight.exp() - self.log_weight}

@@ -1,11 +1,11 @@
 import pytest
 import yaml
 
-from wheatdet.config_files import config_groups
 from wheatdet.errors import UserError
 from wheatdet.models.architecture import Architecture
 from wheatdet.models.build import build_detector
-from wheatdet.training.components import build_component
+from wheatdet.settings.files import config_groups
+from wheatdet.training.components import build
 from wheatdet.training.config import compose_config
 from wheatdet.training.hardware import trainer_arguments
 
@@ -15,9 +15,7 @@ CHOICES = [f"{group}={name}" for group, names in config_groups().items() for nam
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_config_builds(choice):
     config = compose_config([choice])
-    assert all(
-        callable(build_component(x, [])) for x in (config["augment"], *config["objective"].values())
-    )
+    assert all(callable(build("x", x)) for x in (config["augment"], *config["objective"].values()))
     assert trainer_arguments(config["trainer"])["precision"] != "auto"
     if choice.startswith(("model", "experiment")):
         del config["model"]["pretrained"]
@@ -61,7 +59,23 @@ def test_which_limits_hold(overrides, expected):
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("epocs=3", "epocs"),
+        ("epocs=3", "Did you mean epochs?"),
+        ("+epocs=3", "Did you mean epochs?"),
+        ("lr=0.1", "Did you mean optimizer.lr?"),
+        ("+data.batchsize=4", "Did you mean data.batch_size?"),
+        ("+model.chanels=4", "Did you mean model.channels?"),
+        ("+validation.evry_epochs=4", "Did you mean validation.every_epochs?"),
+        ("optimizer.momentun=0.5", "Did you mean optimizer.momentum?"),
+        ("optimizer.name=adam", "adamw"),
+        ("scheduler.finl=0.5", "Did you mean scheduler.final?"),
+        ("objective.loss.box_weigt=1", "Did you mean objective.loss.box_weight?"),
+        ("+callbacks.x.patience=1", "needs a _target_"),
+        ("+trainer.callbacks=[a]", "+callbacks.NAME"),
+        ("+trainer.max_time=00:01:00:00", "minutes=N"),
+        ("trainer.sync_batchnorm=true", "needs GPUs"),
+        ("data.val_share=0.3", "no effect"),
+        ("data.negative_share=0.3", "no effect"),
+        ("hydra.run.dir=x", "run_dir"),
         ("model=yolo", "fast_rcnn"),
         ("minutes=ten", "minutes must be"),
         ("epochs=0", "above 0"),
@@ -86,14 +100,14 @@ def test_a_wrong_override_gets_one_message(cli, tiny, tmp_path, override, messag
     [
         {"_target_": "os.getcwd"},
         {"_target_": "wheatdet.data.augment.os.getcwd"},
-        {"_target_": "wheatdet.data.augment.draw_clutter"},
+        {"_target_": "wheatdet.data.augment.field.interleave"},
         {"_target_": "wheatdet.data.augment.FieldAugment", "size": [{"_target_": "os.getcwd"}]},
         {"_target_": "wheatdet.data.augment.FieldAugment", "size": "${oc.env:HOME}"},
     ],
 )
 def test_foreign_targets_are_refused(config):
     with pytest.raises(UserError, match=r"not part of wheatdet|does not define|interpolation"):
-        build_component(config, [])
+        build("x", config)
 
 
 def test_cfg_job_and_help(cli):

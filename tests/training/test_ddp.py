@@ -18,10 +18,12 @@ def checkpoint(tmp_path):
 
 
 def test_validation_over_three_images_equals_one_process(
-    cli, tiny, small_set, tmp_path, demo_model
+    cli, tiny_run, small_set, tmp_path, demo_model
 ):
     finish(
-        start("train", *tiny, *EMPTY_RANK, f"init={demo_model}", "epochs=2", "trainer.devices=2")
+        start(
+            "train", *tiny_run, *EMPTY_RANK, f"init={demo_model}", "epochs=2", "trainer.devices=2"
+        )
     )
     assert checkpoint(tmp_path)["global_step"] == 6
     best = tmp_path / "run/best.ckpt"
@@ -79,3 +81,19 @@ def test_tasks_that_slurm_starts(tiny, tmp_path):
     ]
     assert ["cpu x 2" in finish(task) for task in tasks] == [True, False]
     assert checkpoint(tmp_path)["global_step"] == 3
+
+
+@pytest.mark.parametrize(("before", "after", "signalled", "steps"), [(1, 2, 8, 13), (2, 1, 4, 14)])
+def test_resuming_on_another_number_of_devices(tiny, tmp_path, before, after, signalled, steps):
+    """Either way it stops after 16 of its 36 crops."""
+    overrides = (*tiny, PLUGIN, LOSS, "epochs=3", f"trainer.devices={before}")
+    finish(start("train", *overrides, env={"SABOTAGE": f"{signalled}:15"}), 143)
+    finish(start("train", f"resume={tmp_path / 'run'}", PLUGIN, f"trainer.devices={after}"))
+    saved = checkpoint(tmp_path)
+    assert saved["global_step"] == steps and saved["DetectorDataModule"]["crops_done"] == 36
+    assert saved["wheatdet"]["progress"]["fraction"] == 1
+
+
+def test_a_plain_sbatch_script_starts_its_own_ranks(tiny):
+    job = {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "test", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}
+    assert "cpu x 2" in finish(start("train", *tiny, "epochs=1", "trainer.devices=2", env=job))

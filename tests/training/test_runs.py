@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 import socket
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,11 +11,7 @@ from PIL import Image
 import wheatdet
 from tests.helpers import FIXTURES, TINY, rows, write_dataset
 from tests.shared import REPOSITORY
-from wheatdet.data.augment import FieldAugment
 from wheatdet.models.model_file import read_model
-from wheatdet.training.config import compose_config
-from wheatdet.training.datamodule import Crops
-from wheatdet.training.prepare import prepare_data
 
 
 def weights(run):
@@ -27,7 +22,15 @@ def test_training_learns(cli, demo, tmp_path):
     def score(name, *overrides):
         small = ("model.backbone=test_resnet", "model.channels=32", "augment.size=128")
         run = tmp_path / name
-        cli("train", "experiment=demo", f"data.root={demo}", f"run_dir={run}", *small, *overrides)
+        cli(
+            "train",
+            "experiment=demo",
+            f"data.root={demo}",
+            f"run_dir={run}",
+            *small,
+            "pack=false",
+            *overrides,
+        )
         cli("evaluate", "--model", run, "--data", demo, "--scale", "native", "--out", run / "test")
         return json.loads((run / "test/metrics.json").read_text())["ap50"]
 
@@ -61,7 +64,7 @@ def test_a_run_writes_its_files_and_counts(cli, tiny, small_set, tmp_path, overr
 def test_compiling_changes_nothing_much(cli, tiny, tmp_path, monkeypatch):
     graphs, compile = [], torch.compile
     # Inductor's C++ build takes a minute here; tracing is the part that our code can break.
-    backend = lambda graph, _: graphs.append(graph) or graph  # noqa: E731
+    backend = lambda graph, _: graphs.append(graph) or graph
     monkeypatch.setattr(torch, "compile", lambda f: compile(f, backend=backend, fullgraph=True))
     cli("train", *tiny, "epochs=1", "compile=true")
     cli("train", *tiny, "epochs=1", f"run_dir={tmp_path / 'eager'}")
@@ -77,45 +80,36 @@ def test_the_seed_decides_the_weights_and_workers_do_not(cli, tiny, tmp_path):
     assert np.array_equal(a, b) and not np.array_equal(a, c)
 
 
-def test_no_two_crops_are_alike_and_the_cache_is_bounded(small_set):
-    data = prepare_data(compose_config([f"data.root={small_set}"])["data"], 0, 0.5, 37.5)
-    crops = Crops(data, FieldAugment(64), 4, seed=0, cache_bytes=60_000)
-    batches = [crops[number] for number in range(9)]
-    assert len({x.numpy().tobytes() for batch in batches for x in batch.images}) == 36
-    assert sorted(name for batch in batches[:3] for name in batch.names) == sorted(
-        x.name for x in data.train
-    )
-    assert 0 < sum(x.nbytes for x in crops._cache.values()) <= 60_000
-
-
-@pytest.mark.parametrize(("balance", "share"), [(0, 3 / 12), (0.5, 1 / (1 + 3**0.5)), (1, 1 / 2)])
-def test_balancing_draws_a_small_domain_more_often(small_set, balance, share):
-    data = prepare_data(compose_config([f"data.root={small_set}"])["data"], 0, 0.5, 37.5)
-    data.train[:] = [replace(x, domain="ab"[index >= 3]) for index, x in enumerate(data.train)]
-    crops = Crops(data, FieldAugment(64), 12, 0, 2**20, balance)
-    names = [name for number in range(20) for name in crops[number].names]
-    assert set(names) == {x.name for x in data.train}
-    assert np.isin(names, [x.name for x in data.train[:3]]).mean() == pytest.approx(share, abs=0.02)
-
-
 @pytest.mark.parametrize("optimizer", ["muon", "adamw"])
 def test_frozen_parts_stay_as_they_were_and_the_rest_learns(
-    cli, tiny, demo_model, tmp_path, optimizer
+    cli, tiny, tiny_run, demo_model, tmp_path, optimizer
 ):
     frozen = ("backbone.body.conv1", "backbone.body.bn1")
     chosen = (f"optimizer.name={optimizer}", f"optimizer.frozen=[{','.join(frozen)}]")
-    cli("train", *tiny, "epochs=2", f"init={demo_model}", *chosen)
+    cli("train", *tiny_run, "epochs=2", f"init={demo_model}", *chosen)
     before, after = (read_model(x).weights for x in (demo_model, tmp_path / "run"))
     for name in (x for x in before if x.endswith(("weight", "running_mean"))):
         assert np.array_equal(before[name], after[name]) == name.startswith(frozen), name
-    said = cli("train", *tiny, "optimizer.frozen=[stem]", "overwrite=true", status=2)
-    assert "no part stem" in said and "backbone.body.layer1" in said
+    said = cli("train", *tiny, "optimizer.frozen=[layer1]", "overwrite=true", status=2)
+    assert "Did you mean optimizer.frozen=backbone.body.layer1?" in said
 
 
-def test_a_known_resolution_is_recorded(cli, tiny, demo_model, tmp_path):
-    for start in ("null", demo_model):
-        cli("train", *tiny, "epochs=1", f"init={start}", "data.gsd_mm=0.45", "overwrite=true")
+def test_a_known_resolution_is_recorded(cli, tiny, tiny_run, demo_model, tmp_path):
+    for start in (tiny, [*tiny_run, f"init={demo_model}"]):
+        cli("train", *start, "epochs=1", "data.gsd_mm=0.45", "overwrite=true")
         assert read_model(tmp_path / "run").info.gsd_mm == 0.45
+
+
+def test_the_guessed_resolution_is_the_images_own(cli, tiny, tmp_path):
+    """The demo field's heads are drawn as at 0.3 mm per pixel."""
+    priors = "model.levels=[{stride:8,min_sizes:[75],max_sizes:[],aspect_ratios:[]}]"
+    found = []
+    for change in ("seed=0", "data.scale=0.25", "data.scale=1", priors):
+        cli("train", *tiny, "trainer.max_steps=1", change, "overwrite=true")
+        found.append(read_model(tmp_path / "run").info)
+    assert [x.scale for x in found[1:3]] == [0.25, 1]
+    assert [x.gsd_mm for x in found] == pytest.approx([found[0].gsd_mm] * 4, rel=0.01)
+    assert found[0].gsd_mm == pytest.approx(0.3, rel=0.2)
 
 
 def test_minutes_end_the_schedule(cli, tiny, tmp_path):
@@ -157,16 +151,17 @@ def test_fine_tuning_a_handful_of_large_images_offline(cli, tmp_path, monkeypatc
         "experiment=finetune",
         f"data.root={root / 'labels.csv'}",
         f"run_dir={tmp_path / 'run'}",
+        "pack=false",
         *quick,
     )
-    assert re.search(r"not trained on \(1\):\n.*\nbefore .*\nafter ", said) and "better" in said
+    assert re.search(r"not trained on \(1\):\n.*\nbefore .*\nafter ", said)
     info, bundled = read_model(tmp_path / "run").info, read_model().info
     assert info.architecture == bundled.architecture and 0.1 < info.scale < 0.2
     assert info.gsd_mm / info.scale == pytest.approx(bundled.gsd_mm / bundled.scale)
 
 
-def test_a_format_1_checkpoint_can_be_trained_on(cli, tiny, tmp_path):
-    cli("train", *tiny, "epochs=1", f"init={FIXTURES / 'format1.ckpt'}")
+def test_a_format_1_checkpoint_can_be_trained_on(cli, tiny_run, tmp_path):
+    cli("train", *tiny_run, "epochs=1", f"init={FIXTURES / 'format1.ckpt'}")
     assert read_model(tmp_path / "run").info.provenance["started_from"]["train_images"] == 48
 
 

@@ -32,17 +32,17 @@ def calibrate(
         area_m2: The ground area that each photo shows.
         height_m: The camera's height above the canopy.
     """
-    from wheatdet.counting.counter import Counter
-    from wheatdet.counting.ground import Ground
+    from wheatdet.counting.counter import HeadCounter
+    from wheatdet.counting.ground import GroundScale
     from wheatdet.jobs.calibrate import calibrate_model, read_counts
     from wheatdet.models.model_file import locate_model, read_model
     from wheatdet.results.folder import OutputFolder
 
-    counter = Counter(read_model(model), scale=scale, tta=tta, device=device)
+    counter = HeadCounter(read_model(model), scale=scale, tta=tta, device=device)
     files, heads = read_counts(counts, encoding)
     with OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite) as folder:
         calibrated, report = calibrate_model(
-            counter, files, heads, Ground(gsd_mm, area_m2, height_m)
+            counter, files, heads, GroundScale(gsd_mm, area_m2, height_m)
         )
         folder.write(out.name, calibrated.to_bytes())
     print(*report, f"Wrote {out}. Count with: --model {out}", *folder.notes, sep="\n")

@@ -52,14 +52,14 @@ def count(
         template: AIcrowd's sample submission, or a COCO file, to take domains or image ids from.
         resume: Finish an interrupted job.
     """
-    from wheatdet.counting.counter import Counter
-    from wheatdet.counting.ground import Ground
+    from wheatdet.counting.counter import HeadCounter
+    from wheatdet.counting.ground import GroundScale
     from wheatdet.jobs.count import run_count
     from wheatdet.jobs.count_plan import CountJob
     from wheatdet.models.model_file import read_model
 
-    ground = Ground(gsd_mm, area_m2, height_m)
-    counter = Counter(read_model(model), threshold or "count", scale, tile, tta, device)
+    ground = GroundScale(gsd_mm, area_m2, height_m)
+    counter = HeadCounter(read_model(model), threshold or "count", scale, tile, tta, device)
     job = CountJob(
         paths, out, ground, plots, plots_layer, inset_m, overlays, submission, template, encoding
     )

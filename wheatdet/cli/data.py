@@ -64,9 +64,9 @@ def convert(
         to: The format to write.
         out: A new folder.
     """
-    from wheatdet.data.checks import summarise
-    from wheatdet.data.convert import convert as convert_dataset
-    from wheatdet.data.formats import read_dataset
+    from wheatdet.data.labels.checks import summarise
+    from wheatdet.data.labels.convert import convert as convert_dataset
+    from wheatdet.data.labels.formats import read_dataset
 
     written = convert_dataset(read_dataset(path, format).heads_only(head_class), to, out)
     boxes = sum(len(image.boxes) for image in written.images)
@@ -85,7 +85,7 @@ def download(name: Literal["gwhd2021"], /, *, out: Path = Path("data")) -> None:
         name: gwhd2021 is the Global Wheat Head Dataset, 10 GB.
         out: The folder to unpack it in.
     """
-    from wheatdet.data.download import ARCHIVES
-    from wheatdet.data.download import download as fetch
+    from wheatdet.data.sources.download import ARCHIVES
+    from wheatdet.data.sources.download import download as fetch
 
     print(f"Unpacked {fetch(ARCHIVES[name], out)}\n{ARCHIVES[name].credit}")

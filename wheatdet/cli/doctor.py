@@ -13,7 +13,8 @@ def doctor() -> int:
     """Show versions, devices and kernels. Builds the kernels and checks them."""
     import torch
 
-    from wheatdet.counting.engines import make_engine, usable_cores
+    from wheatdet.counting.engines import make_engine
+    from wheatdet.devices import usable_cores
     from wheatdet.models.model_file import read_model
     from wheatdet.ops import kernels
 

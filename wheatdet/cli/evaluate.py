@@ -33,7 +33,7 @@ def evaluate(
             less the images that the model was trained on.
         predictions: A table of image,x1,y1,x2,y2,score to score instead of a model.
     """
-    from wheatdet.counting.counter import Counter
+    from wheatdet.counting.counter import HeadCounter
     from wheatdet.jobs import evaluate as job
     from wheatdet.jobs.held_out import load_labels, seen_by
     from wheatdet.models.model_file import locate_model, read_model
@@ -49,7 +49,9 @@ def evaluate(
         with OutputFolder.for_command(out, "evaluate", names, inputs, overwrite) as folder:
             metrics = job.evaluate_predictions(predictions, threshold, head_class, labels, folder)
     else:
-        counter = Counter(read_model(model), threshold or "count", scale, tta=tta, device=device)
+        counter = HeadCounter(
+            read_model(model), threshold or "count", scale, tta=tta, device=device
+        )
         seen = seen_by(counter.model, data, head_class, format)
         labels = load_labels(data, split, head_class, format, seen=seen)
         names, inputs = [*job.OUTPUTS, "detections.csv"], [*labels.files, locate_model(model)]

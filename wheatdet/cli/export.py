@@ -15,7 +15,7 @@ def export(*, out: Path, model: options.Model = None, overwrite: options.Overwri
     from wheatdet.results.folder import OutputFolder
 
     folder = OutputFolder.for_file(out, [locate_model(model)], overwrite)
-    from wheatdet.models.onnx_export import export_graph
+    from wheatdet.export.onnx_graph import export_graph
 
     with folder:
         folder.write(out.name, export_graph(read_model(model)).SerializeToString())

@@ -28,8 +28,8 @@ def grid(
     """
     if out.suffix.lower() not in (".geojson", ".gpkg", ".shp"):
         raise UserError("--out must end in .geojson, .gpkg or .shp.")
-    from wheatdet.counting.geo.grid import make_grid
     from wheatdet.results.folder import OutputFolder
+    from wheatdet.trials.grid import make_grid
 
     # An index that is left from another shapefile would hide plots.
     parts = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn") if out.suffix.lower() == ".shp" else ()

@@ -6,8 +6,8 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from wheatdet.config_files import config_groups
 from wheatdet.errors import UserError
+from wheatdet.settings.files import config_groups
 
 _HELP = """\
 Usage: wheatdet train [-m] [--cfg job] [key=value ...]      (or: python train.py ...)
@@ -31,7 +31,8 @@ Common overrides:
   resume=RUN_DIR         continue an interrupted run with its own settings
   seed=N
   model.backbone=NAME    any timm backbone
-  trainer.NAME=VALUE     any argument of Lightning's Trainer, such as trainer.devices=2
+  trainer.NAME=VALUE     an argument of Lightning's Trainer, such as trainer.devices=2
+  +callbacks.NAME={_target_:CLASS,...}   add a Lightning callback
 
 Options:
   --cfg job              print every setting, with the overrides applied, and stop
@@ -53,15 +54,17 @@ def train(*arguments: str) -> int:
     if unknown := [word for word in words if word.startswith("-")]:
         raise UserError(f"Unknown option {unknown[0]}. Training takes key=value; see --help.")
 
-    from wheatdet.training.config import as_yaml, compose_config
+    from wheatdet.training.config import compose_config
 
     if show is not None:
+        from wheatdet.results.run_folder import as_yaml
+
         print(as_yaml(compose_config(words)), end="")
         return 0
     if len(words) < len(arguments):
         return _sweep(words)
     compose_config(words)  # report a wrong override before the slow imports
-    from wheatdet.training.run import train as run_training
+    from wheatdet.training.train import train as run_training
 
     run_training(words)
     return 0
@@ -75,12 +78,13 @@ def _sweep(overrides: list[str]) -> int:
     # A checkout that was never installed must be importable from there too.
     search = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     failed = False
-    for run in runs:
-        print(f"\nRun {run.folder.name} of the sweep: {' '.join(run.varied)}", flush=True)
-        command = [sys.executable, "-m", "wheatdet", "train", *run.overrides]
-        done = subprocess.run(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(search)})
-        if done.returncode in (130, 143):
-            return done.returncode
-        failed |= done.returncode != 0
-    print(f"\n{sweeps.compare(runs)}")
+    with sweeps.summary_folder(runs) as folder:
+        for run in runs:
+            print(f"\nRun {run.folder.name} of the sweep: {' '.join(run.varied)}", flush=True)
+            command = [sys.executable, "-m", "wheatdet", "train", *run.overrides]
+            done = subprocess.run(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(search)})
+            if done.returncode in (130, 143):
+                return done.returncode
+            failed |= done.returncode != 0
+        print(f"\n{sweeps.compare(runs, folder)}", *folder.notes, sep="\n")
     return int(failed)

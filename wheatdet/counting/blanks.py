@@ -32,7 +32,7 @@ def blank_pixels(rgb: np.ndarray, shortest_run: int) -> np.ndarray | None:
     if not (solid or (whole_side and (colour.max() == 0 or colour.min() == 255))):
         return None
     beside = cv2.dilate(blank.view(np.uint8), square[:_RINGING_REACH, :_RINGING_REACH])
-    return (beside & cv2.inRange(pixels, colour - _RINGING, colour + _RINGING)) > 0
+    return (beside > 0) & (cv2.inRange(pixels, colour - _RINGING, colour + _RINGING) > 0)
 
 
 def longest_run(lines: np.ndarray) -> tuple[int, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL.ExifTags import IFD, Base
 
-from wheatdet.data.images import opened
+from wheatdet.data.images.reading import opened
 from wheatdet.errors import UserError
 
 _FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)

@@ -1,4 +1,4 @@
-"""The Counter: a model and its settings, which turn one picture into a Count."""
+"""A model and its settings, which turn one picture into a Count."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,15 +11,15 @@ from wheatdet.counting import quality, trust
 from wheatdet.counting.camera import Doubt
 from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.cut_heads import shares_inside
-from wheatdet.counting.engines import make_engine
-from wheatdet.counting.evidence import weigh
-from wheatdet.counting.ground import Ground, require_countable
+from wheatdet.counting.engines import Engine, make_engine
+from wheatdet.counting.evidence import detection_stats
+from wheatdet.counting.ground import GroundScale, require_countable
+from wheatdet.counting.predictor import TiledPredictor
 from wheatdet.counting.scale import find_scale
-from wheatdet.counting.scanner import Scanner
 from wheatdet.counting.sources import Picture, ground_of, sketch_of
 from wheatdet.data.boxes import Detections
-from wheatdet.data.images import ImageError
-from wheatdet.data.resampling import Window
+from wheatdet.data.images.reading import ImageError
+from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
 from wheatdet.metrics.intervals import count_interval
 from wheatdet.models.architecture import SCORE_FLOOR
@@ -76,7 +76,7 @@ class Count:
         return f"Count(count={self.count}, status={self.status!r}, note={self.note!r})"
 
 
-class Counter:
+class HeadCounter:
     def __init__(
         self,
         model: ModelFile,
@@ -84,8 +84,9 @@ class Counter:
         scale: str | float = "auto",
         tile: int | None = None,
         tta: bool = False,
-        device: str = "auto",
+        device: str | Engine = "auto",
     ) -> None:
+        """In place of a device, an engine that already holds the network."""
         self.model, self.info = model, model.info
         self.threshold = _named_or_number(
             "threshold", threshold, model.info.thresholds, SCORE_FLOOR, 1
@@ -93,7 +94,8 @@ class Counter:
         names = {"auto": math.nan, "native": model.info.scale}
         factor = _named_or_number("scale", scale, names, *_SCALE_LIMITS)
         self.fixed_scale = None if scale == "auto" else factor
-        self.scanner = Scanner(make_engine(model, device), model.info, tile, tta)
+        engine = make_engine(model, device) if isinstance(device, str) else device
+        self.predictor = TiledPredictor(engine, model.info, tile, tta)
         # The spread was measured at the calibrated threshold, and holds nowhere else.
         self.spread = model.info.count_spread if threshold == "count" else None
 
@@ -103,38 +105,40 @@ class Counter:
             "model": self.model.fingerprint(),
             "threshold": self.threshold,
             "scale": self.fixed_scale or "auto",
-            "tile": self.scanner.side,
-            "tta": self.scanner.tta,
-            "engine": self.scanner.engine.name,
+            "tile": self.predictor.side,
+            "tta": self.predictor.tta,
+            "engine": self.predictor.engine.name,
         }
 
     def scale_at(self, gsd_mm: float) -> float:
         require_countable(gsd_mm)
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
-    def count(self, picture: Picture, ground: Ground | None = None) -> Count:
+    def count(self, picture: Picture, ground: GroundScale | None = None) -> Count:
         """A picture that knows its own resolution needs no `ground`, and overrules it."""
         try:
-            return self._count(picture, ground or Ground())
+            return self._count(picture, ground or GroundScale())
         except UserError as error:
             if picture.path is None or isinstance(error, ImageError):
                 raise
             raise UserError(f"{picture.path}: {error}") from error
 
-    def _count(self, picture: Picture, ground: Ground) -> Count:
+    def _count(self, picture: Picture, ground: GroundScale) -> Count:
         source, candidates, fits = quality.Sampled(picture), None, True
         gsd_mm, scale_doubts = self._resolution(picture, ground)
         if gsd_mm is None and self.fixed_scale is None:
-            fit = find_scale(self.scanner, source)
+            fit = find_scale(self.predictor, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
         else:
             scale = self.scale_at(gsd_mm) if gsd_mm else self.fixed_scale or self.info.scale
         if candidates is None:
-            candidates = self.scanner.scan(source, scale)
+            candidates = self.predictor.scan(source, scale)
         overview = picture.overview(scale)
         pixels, frame = ground_of(overview, picture.size)
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
-        count = self.judge(candidates, scale, gsd_mm, area_m2, frame, source.sums_at(scale), fits)
+        count = self.make_count(
+            candidates, scale, gsd_mm, area_m2, frame, source.sums_at(scale), fits
+        )
         doubts = [x.reason for x in scale_doubts if x.stands(count.head_size or 1)]
         if picture.unread_pages:
             doubts.append(f"only the first of its {picture.unread_pages + 1} pages is counted")
@@ -145,7 +149,7 @@ class Counter:
             sketch=sketch_of(overview),
         )
 
-    def judge(
+    def make_count(
         self,
         candidates: Detections,
         scale: float,
@@ -157,11 +161,15 @@ class Counter:
     ) -> Count:
         """`samples` are from `quality.sample`. `fits` is false if no scale suited the picture."""
         info, heads = self.info, candidates.above(self.threshold)
-        seen = weigh(candidates, scale, info)
+        seen = detection_stats(candidates, scale, info)
         # Without a resolution there is a guess, good for a warning but never for an area.
         implied_mm = info.gsd_mm * scale / info.scale
         likely_mm = gsd_mm or (None if self.fixed_scale else implied_mm)
-        doubts = trust.doubts(candidates, seen, likely_mm, info) if fits else [trust.NO_SCALE_FITS]
+        doubts = (
+            trust.review_reasons(candidates, seen, likely_mm, info)
+            if fits
+            else [trust.NO_SCALE_FITS]
+        )
         return Count(
             candidates,
             self.threshold,
@@ -173,7 +181,9 @@ class Counter:
             count_interval(len(heads), self.spread) if self.spread else None,
         )
 
-    def _resolution(self, picture: Picture, ground: Ground) -> tuple[float | None, list[Doubt]]:
+    def _resolution(
+        self, picture: Picture, ground: GroundScale
+    ) -> tuple[float | None, list[Doubt]]:
         if picture.gsd_mm:
             return picture.gsd_mm, []
         gsd_mm, doubts = ground.gsd_of(math.prod(picture.size), picture.path)

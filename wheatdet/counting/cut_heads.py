@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wheatdet.data.resampling import Window
+from wheatdet.data.images.resampling import Window
 
 _TOUCHING = 0.04  # of a typical head's side
 

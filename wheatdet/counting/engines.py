@@ -1,12 +1,12 @@
 """Choosing what runs the network. ONNX Runtime needs no torch import, so it starts quickly."""
 
-import os
 import shutil
 from typing import Protocol
 
 import numpy as np
 
 from wheatdet.data.boxes import Detections
+from wheatdet.devices import cuda_works, usable_cores
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import ModelFile
 
@@ -21,13 +21,8 @@ class Engine(Protocol):
         """Detect in (H, W, 3) uint8 pixels. Safe to call from several threads."""
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max((cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
-
-
 def make_engine(model: ModelFile, device: str = "auto") -> Engine:
-    gpu_likely = device == "auto" and shutil.which("nvidia-smi") and _cuda_works()
+    gpu_likely = device == "auto" and shutil.which("nvidia-smi") and cuda_works()
     if model.graph and device in ("auto", "cpu") and not gpu_likely:
         return OnnxEngine(model.graph)
     from wheatdet.counting.torch_engine import TorchEngine, pick_device
@@ -57,9 +52,3 @@ class OnnxEngine:
     def __call__(self, pixels: np.ndarray) -> Detections:
         boxes, scores = self._session.run(["boxes", "scores"], {"images": pixels[None]})
         return Detections(boxes, scores)
-
-
-def _cuda_works() -> bool:
-    import torch
-
-    return torch.cuda.is_available()

@@ -27,7 +27,7 @@ def lowest_score_used(info: ModelInfo) -> float:
     return _FAINT * info.trained_threshold
 
 
-def weigh(found: Detections, scale: float, info: ModelInfo) -> Evidence:
+def detection_stats(found: Detections, scale: float, info: ModelInfo) -> Evidence:
     """Calibrating on counts changes none of this, so it cannot change the scale that is found."""
     threshold = info.trained_threshold
     scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)

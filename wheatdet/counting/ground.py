@@ -14,7 +14,7 @@ _FINEST_GSD_MM = 0.01  # finer than this is a slip of the unit
 
 
 @dataclass(frozen=True)
-class Ground:
+class GroundScale:
     """What the user knows of the photos' scale: one of these, or nothing."""
 
     gsd_mm: float | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wheatdet.counting.sources import Photo, Picture
-from wheatdet.data.images import ImageError, opened
+from wheatdet.data.images.reading import ImageError, opened
 
 if TYPE_CHECKING:
     from wheatdet.counting.geo.raster import Raster
@@ -38,7 +38,7 @@ def open_raster(path: Path) -> "Raster | None":
         if described:
             raise ImageError(f"{path} is georeferenced, or has named bands. {_ADVICE}")
         return None
-    if not (described or large or os.path.exists(f"{path}.aux.xml")):  # noqa: PTH110
+    if not (described or large or os.path.exists(f"{path}.aux.xml")):
         return None
     from wheatdet.counting.geo.raster import Raster
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wheatdet.counting.sources import Pixels, Source
-from wheatdet.data.resampling import Window
+from wheatdet.data.images.resampling import Window
 
 # Past each limit about a tenth of the heads are lost; docs/benchmarks.md has the curves.
 _BLURRED, _SOFT = 0.12, 0.17  # fine detail over coarse

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.counting.evidence import Evidence, weigh
-from wheatdet.counting.scanner import Scanner
+from wheatdet.counting.evidence import Evidence, detection_stats
+from wheatdet.counting.predictor import TiledPredictor
 from wheatdet.counting.sources import Source
 from wheatdet.counting.tiling import GRID
 from wheatdet.data.boxes import Detections
-from wheatdet.data.resampling import scaled_size
+from wheatdet.data.images.resampling import scaled_size
 from wheatdet.models.model_file import ModelInfo
 
 # Chosen on the validation split. Sizes are relative to the training heads.
@@ -47,9 +47,9 @@ class Fit:
         return seen.score * misfit * seen.heads / (seen.heads + 1)
 
 
-def find_scale(scanner: Scanner, source: Source) -> Fit:
+def find_scale(predictor: TiledPredictor, source: Source) -> Fit:
     """One pass at the native scale; more only while box sizes or scores look wrong."""
-    native = _probe(scanner, source, scanner.info.scale)
+    native = _probe(predictor, source, predictor.info.scale)
     tried = [native]
 
     def best() -> Fit:
@@ -58,7 +58,7 @@ def find_scale(scanner: Scanner, source: Source) -> Fit:
     def attempt(scale: float) -> None:
         is_new = all(abs(math.log(scale / fit.scale)) > 0.1 for fit in tried)
         if is_new and scale * min(source.size) >= _SMALLEST_VIEW:
-            tried.append(_probe(scanner, source, scale))
+            tried.append(_probe(predictor, source, scale))
 
     if native.convincing:
         return native
@@ -72,20 +72,20 @@ def find_scale(scanner: Scanner, source: Source) -> Fit:
     return best() if best().whole_head and best().evidence.confidence >= _CREDIBLE else native
 
 
-def _probe(scanner: Scanner, source: Source, scale: float) -> Fit:
-    scale = scale if scale == scanner.info.scale else float(f"{scale:.3g}")  # as it is recorded
+def _probe(predictor: TiledPredictor, source: Source, scale: float) -> Fit:
+    scale = scale if scale == predictor.info.scale else float(f"{scale:.3g}")  # as it is recorded
     size = np.array(scaled_size(source.size, scale))
     whole = size.prod() <= 1.5 * _PROBE_SIDE**2
-    if whole and not scanner.tta:
-        found = scanner.scan(source, scale)
-        whole_head = _any_clear_of_edge(found.moved(factor=(scale, scale)), size, scanner.info)
-        return Fit(scale, weigh(found, scale, scanner.info), whole_head, found)
+    if whole and not predictor.tta:
+        found = predictor.scan(source, scale)
+        whole_head = _any_clear_of_edge(found.moved(factor=(scale, scale)), size, predictor.info)
+        return Fit(scale, detection_stats(found, scale, predictor.info), whole_head, found)
     extent = size if whole else np.minimum(size, _PROBE_SIDE)
     corner = (size - extent) // 2 // GRID * GRID
     x1, y1, x2, y2 = np.r_[corner, corner + extent].tolist()
-    found = scanner.detect(source.read(scale, (x1, y1, x2, y2)))
-    whole_head = _any_clear_of_edge(found, extent, scanner.info)
-    return Fit(scale, weigh(found, 1, scanner.info), whole_head, None)
+    found = predictor.detect(source.read(scale, (x1, y1, x2, y2)))
+    whole_head = _any_clear_of_edge(found, extent, predictor.info)
+    return Fit(scale, detection_stats(found, 1, predictor.info), whole_head, None)
 
 
 def _any_clear_of_edge(found: Detections, size: np.ndarray, info: ModelInfo) -> bool:

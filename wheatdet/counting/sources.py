@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.blanks import blank_pixels, longest_run
-from wheatdet.data import images
-from wheatdet.data.resampling import Window, reducer, resize_window, scaled_size
+from wheatdet.data.images import reading
+from wheatdet.data.images.resampling import Window, reducer, resize_window, scaled_size
 from wheatdet.errors import UserError
 
 Pixels = tuple[np.ndarray, np.ndarray | None]  # RGB, and which pixels are valid (None: all)
@@ -63,25 +63,25 @@ class Photo:
         self.path = image if isinstance(image, Path) else None
         self.unread_pages = 0
         if isinstance(image, Path):
-            self.size = images.upright_size(image, self._page)
-            if page is None and images.may_have_pages(image):
-                self.unread_pages = len(images.pages_of(image)) - 1
+            self.size = reading.upright_size(image, self._page)
+            if page is None and reading.may_have_pages(image):
+                self.unread_pages = len(reading.pages_of(image)) - 1
         else:
-            self._decoded[1] = _without_blanks(images.to_rgb(_as_pil(image)))
+            self._decoded[1] = _without_blanks(reading.to_rgb(_as_pil(image)))
             self.size = self._decoded[1].size
 
     def read(self, scale: float, window: Window) -> Pixels:
         image = self.overview(scale)
         scaled = scaled_size(self.size, scale)
-        return images.split_alpha(resize_window(reducer(image), image.size, scaled, window))
+        return reading.split_alpha(resize_window(reducer(image), image.size, scaled, window))
 
     def overview(self, scale: float) -> Image.Image:
         if self.path is None:
             return self._decoded[1]
-        shrink = images.shrink_for(scale)
+        shrink = reading.shrink_for(scale)
         with self._lock:
             if shrink not in self._decoded:
-                image = _without_blanks(images.read_image(self.path, scale, self._page))
+                image = _without_blanks(reading.read_image(self.path, scale, self._page))
                 self._decoded[shrink] = image
                 if shrink > 1 and image.size == self.size:  # it only decodes whole
                     self._decoded = dict.fromkeys((1, 2, 4, 8), image)
@@ -121,4 +121,4 @@ def _as_pil(image: Image.Image | np.ndarray) -> Image.Image:
         raise UserError(f"An image array must be (H, W), (H, W, 3) or (H, W, 4): {values.shape}.")
     if values.ndim < 2:
         raise UserError("An image must be a path, a PIL image or an array with rows and columns.")
-    return Image.fromarray(images.to_8_bit(values))
+    return Image.fromarray(reading.to_8_bit(values))

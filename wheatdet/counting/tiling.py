@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from wheatdet.data.boxes import Detections, areas, centres, ious, overlaps
-from wheatdet.data.resampling import Window
+from wheatdet.data.images.resampling import Window
 
 GRID = 32  # tiles start on the coarsest stride, so a head meets the same cells in any tile
 _MARGIN_HEADS = 1.7  # context around a tile's core, in typical heads: half of the largest head

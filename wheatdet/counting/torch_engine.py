@@ -8,15 +8,16 @@ import numpy as np
 import torch
 
 from wheatdet.data.boxes import Detections
+from wheatdet.devices import cuda_works
 from wheatdet.errors import UserError
-from wheatdet.models.ssd import SSD
+from wheatdet.models.detector import Detector
 
 _CUDA_BATCH_PIXELS = 8 * 640 * 640
 
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if cuda_works() else "cpu"
     if name == "cuda" and torch.cuda.is_available():
         name = f"cuda:{int(os.environ.get('LOCAL_RANK', '0')) % torch.cuda.device_count()}"
     try:
@@ -28,7 +29,7 @@ def pick_device(name: str) -> torch.device:
 class TorchEngine:
     """The thread that gets the device also runs the waiting requests of the same size."""
 
-    def __init__(self, detector: SSD, batch_pixels: int | None = None) -> None:
+    def __init__(self, detector: Detector, batch_pixels: int | None = None) -> None:
         self.detector = detector
         self.device = next(detector.parameters()).device
         on_cuda = self.device.type == "cuda"
@@ -56,7 +57,9 @@ class TorchEngine:
         batch = np.zeros((size, *shape), np.uint8)
         batch[: len(taken)] = [pixels for pixels, _ in taken]
         try:
-            with torch.no_grad(), torch.autocast("cuda", enabled=self.device.type == "cuda"):
+            # On the CPU this turns off any autocast that the caller is in, as Lightning's is.
+            on_cuda = self.device.type == "cuda"
+            with torch.no_grad(), torch.autocast("cuda" if on_cuda else "cpu", enabled=on_cuda):
                 outputs = self.detector(torch.from_numpy(batch).to(self.device))
             boxes, scores, owners = (output.cpu().numpy() for output in outputs)
         except Exception as error:  # every waiting thread must hear of it

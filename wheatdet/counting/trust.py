@@ -16,7 +16,7 @@ _FEWEST_NEAR = 3
 _UNLIKE_WHEAT = 0.2  # confidence
 
 
-def doubts(
+def review_reasons(
     candidates: Detections, seen: Evidence, gsd_mm: float | None, info: ModelInfo
 ) -> list[str]:
     reasons = []

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.data.boxes import Detections, as_boxes, ious
-from wheatdet.data.resampling import resize, scaled_size
+from wheatdet.data.images.resampling import resize, scaled_size
 from wheatdet.models.architecture import SCORE_FLOOR
 
 # Zoom, mirror left to right, mirror top to bottom.

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from wheatdet.data.images import SUFFIXES
+from wheatdet.data.images.reading import SUFFIXES
 
 Item = TypeVar("Item")
 

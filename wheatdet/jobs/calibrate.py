@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from wheatdet.counting.counter import Counter
-from wheatdet.counting.ground import Ground
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
-from wheatdet.data.folder import Folder
-from wheatdet.data.tables import IMAGE_NAMES, read_table
+from wheatdet.data.labels.folder import Folder
+from wheatdet.data.tables.reading import IMAGE_NAMES, read_table
 from wheatdet.errors import UserError
-from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.intervals import fit_counts
 from wheatdet.models.model_file import ModelFile
 
@@ -20,12 +20,12 @@ _LARGEST_CORRECTION = 2.0  # past this a threshold only trades heads for leaves
 
 
 def calibrate_model(
-    counter: Counter, files: list[Path], true: np.ndarray, ground: Ground
+    counter: HeadCounter, files: list[Path], true: np.ndarray, ground: GroundScale
 ) -> tuple[ModelFile, list[str]]:
     """The model with its new threshold and spread, and lines that say how well it fits."""
-    workers = counter.scanner.engine.workers
+    workers = counter.predictor.engine.workers
     counts = list(
-        mapped(lambda x: counter.count(open_source(x), ground), files, workers, "Counting")
+        thread_map(lambda x: counter.count(open_source(x), ground), files, workers, "Counting")
     )
     before = np.array([count.count for count in counts])
     scores = [count.candidates.scores for count in counts]

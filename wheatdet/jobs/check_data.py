@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from wheatdet.counting.sources import Photo
-from wheatdet.data import checks
 from wheatdet.data.boxes import areas
-from wheatdet.data.formats import read_dataset
-from wheatdet.data.images import ImageError, read_image
-from wheatdet.data.labels import Dataset, Fault, LabelledImage
+from wheatdet.data.images.reading import ImageError, read_image
+from wheatdet.data.labels import checks
+from wheatdet.data.labels.formats import read_dataset
+from wheatdet.data.labels.label_set import Fault, LabelledImage, LabelSet
 from wheatdet.errors import UserError
-from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import read_model
 
 _SHOWN_OF_EACH_KIND = 10
@@ -23,7 +23,7 @@ _SHOWN_OF_EACH_KIND = 10
 
 def inspect(
     path: Path, head_class: str | None, format: str | None
-) -> tuple[Dataset, dict[str, Any]]:
+) -> tuple[LabelSet, dict[str, Any]]:
     """Counts are of all classes, before faulty boxes are left out."""
     written = read_dataset(path, format)
     dataset = checks.check(written)
@@ -86,15 +86,15 @@ def _spread(values: np.ndarray) -> dict[str, float]:
     return {x: round(float(np.quantile(values, q)), 1) for x, q in quantiles.items() if len(values)}
 
 
-def _decode_and_compare(dataset: Dataset) -> list[Fault]:
+def _decode_and_compare(dataset: LabelSet) -> list[Fault]:
     """A header can be sound where the pixels are cut short; and no picture may be in two splits."""
     known_bad = {fault.where for fault in dataset.faults if fault.kind == "unreadable_image"}
     images = [x for x in dataset.images if x.path and not x.disputed and x.source not in known_bad]
     describe = None
     if len({image.split for image in images}) > 1:
-        from wheatdet.counting.descriptors import Describer, near_duplicates
+        from wheatdet.similarity.descriptors import DescriptorExtractor, near_duplicates
 
-        describe = Describer(read_model())
+        describe = DescriptorExtractor(read_model())
     faults: list[Fault] = []
     by_split: dict[str, list[tuple[LabelledImage, Any]]] = defaultdict(list)
 
@@ -104,7 +104,7 @@ def _decode_and_compare(dataset: Dataset) -> list[Fault]:
         except ImageError as error:
             return Fault("unreadable_image", image.source, str(error), fatal=True)
 
-    for result, image in zip(mapped(look, images, 2, "Reading"), images, strict=True):
+    for result, image in zip(thread_map(look, images, 2, "Reading"), images, strict=True):
         if isinstance(result, Fault):
             faults.append(result)
         else:

@@ -4,14 +4,14 @@ import json
 from contextlib import ExitStack
 from dataclasses import replace
 
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.crosschecks import Traits, cross_check, scale_doubts
-from wheatdet.counting.results import ImageRow, PlotRow
+from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
 from wheatdet.jobs.count_plan import CountJob, CountPlan
 from wheatdet.jobs.count_resume import require_same_job
 from wheatdet.jobs.inputs import describe
-from wheatdet.jobs.parallel import Team, mapped
+from wheatdet.jobs.parallel import ProcessGroup, thread_map
 from wheatdet.jobs.tasks import Outcome, PhotoTask, Pieces, Task
 from wheatdet.reports import count_page, count_tables, submissions
 from wheatdet.reports.summary import Summary
@@ -19,30 +19,30 @@ from wheatdet.results.folder import OutputFolder
 from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_settings
 
 
-def run_count(counter: Counter, job: CountJob, resume: bool, overwrite: bool) -> Summary | None:
+def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool) -> Summary | None:
     """Returns the summary; under torchrun, None on every process but the first."""
     plan = CountPlan(job, counter)
     submission = submissions.prepare(job.submission, job.template, plan.pictured)
-    team = Team()
+    group = ProcessGroup()
     saved = saved_settings(job.out)
     resumed = saved if resume else None
     advice = (
         f"Choose another --out, or pass --overwrite{', or --resume to finish' if saved else ''}."
     )
-    names = _outputs(job, plan, team.size)
+    names = _outputs(job, plan, group.size)
     out = OutputFolder(
-        job.out, "count", names, plan.inputs, None if overwrite or resumed else advice, team.rank
+        job.out, "count", names, plan.inputs, None if overwrite or resumed else advice, group.rank
     )
     with ExitStack() as held:
-        team.leader_does(lambda: _begin(job, plan, counter, out, held, resumed))
-        if team.rank:
+        group.run_on_rank_zero(lambda: _begin(job, plan, counter, out, held, resumed))
+        if group.rank:
             out.reload()
-        journal = Journal(out, team.rank)
+        journal = Journal(out, group.rank)
         pieces = [task.pieces(out) for task in plan.tasks]
         journal.load()
-        _work(counter, out, list(zip(plan.tasks, pieces, strict=True)), journal, team)
-        team.disband()
-        if team.rank:
+        _work(counter, out, list(zip(plan.tasks, pieces, strict=True)), journal, group)
+        group.close()
+        if group.rank:
             return None
         journal.load()
 
@@ -94,7 +94,7 @@ def _outputs(job: CountJob, plan: CountPlan, ranks: int) -> list[str]:
 def _begin(
     job: CountJob,
     plan: CountPlan,
-    counter: Counter,
+    counter: HeadCounter,
     out: OutputFolder,
     held: ExitStack,
     resumed: dict[str, object] | None,
@@ -114,28 +114,30 @@ def _begin(
 
 
 def _work(
-    counter: Counter,
+    counter: HeadCounter,
     out: OutputFolder,
     tasks: list[tuple[Task, Pieces]],
     journal: Journal,
-    team: Team,
+    group: ProcessGroup,
 ) -> None:
     everything = [(task, key, work) for task, pieces in tasks for key, work in pieces.items()]
     todo = [
         (task, key, work)
-        for task, key, work in everything[team.rank :: team.size]
+        for task, key, work in everything[group.rank :: group.size]
         if key not in journal or "error" in journal[key]  # the cause may have passed
     ]
-    records = mapped(lambda piece: piece[2](), todo, counter.scanner.engine.workers, "Counting")
+    records = thread_map(
+        lambda piece: piece[2](), todo, counter.predictor.engine.workers, "Counting"
+    )
     for record, (task, key, _) in zip(records, todo, strict=True):
         journal.add(key, record)
-        if team.rank == 0 and isinstance(task, PhotoTask) and key not in journal:
+        if group.rank == 0 and isinstance(task, PhotoTask) and key not in journal:
             row = task.outcome([record]).row
             out.append("counts.csv", count_tables.count_lines([row], bool(counter.spread)))
 
 
 def _summarise(
-    plan: CountPlan, outcomes: list[Outcome], counter: Counter, notes: list[str]
+    plan: CountPlan, outcomes: list[Outcome], counter: HeadCounter, notes: list[str]
 ) -> Summary:
     rows: list[ImageRow] = [outcome.row for outcome in outcomes]
     counted: dict[int, Traits] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheatdet.counting.counter import Counter
-from wheatdet.counting.ground import Ground, require_countable
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.inputs import open_raster
-from wheatdet.counting.photo_plots import PhotoPlots
-from wheatdet.data import tables
-from wheatdet.data.images import ImageError, may_have_pages, pages_of
+from wheatdet.data.images.reading import ImageError, may_have_pages, pages_of
 from wheatdet.data.names import distinct_names, stem
+from wheatdet.data.tables.reading import SUFFIXES, WORKBOOKS
 from wheatdet.errors import UserError
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.tasks import PhotoTask, Task
+from wheatdet.trials.photo_plots import PhotoPlots
 
 if TYPE_CHECKING:
     from wheatdet.counting.geo.raster import Raster
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class CountJob:
     paths: list[Path]
     out: Path
-    ground: Ground = field(default_factory=Ground)
+    ground: GroundScale = field(default_factory=GroundScale)
     plots: Path | None = None
     plots_layer: str | None = None
     inset_m: float = 0.0
@@ -60,7 +60,7 @@ class CountJob:
 
 
 class CountPlan:
-    def __init__(self, job: CountJob, counter: Counter) -> None:
+    def __init__(self, job: CountJob, counter: HeadCounter) -> None:
         if not 0 <= job.inset_m < math.inf:
             raise UserError("--inset-m must be 0 or more.")
         if job.ground.gsd_mm:
@@ -75,10 +75,10 @@ class CountPlan:
             raise UserError("\n".join(["There is nothing to count.", *describe(self.skipped)]))
 
         self.photo_plots, self.polygons = None, None
-        if job.plots and job.plots.suffix.lower() in tables.SUFFIXES | tables.WORKBOOKS:
+        if job.plots and job.plots.suffix.lower() in SUFFIXES | WORKBOOKS:
             self.photo_plots = PhotoPlots(job.plots, self.files, job.ground, job.encoding)
         elif job.plots:
-            from wheatdet.counting.geo.polygons import read_polygons
+            from wheatdet.trials.polygons import read_polygons
 
             self.polygons = read_polygons(job.plots, job.plots_layer)
         grounds = self.photo_plots.grounds if self.photo_plots else {}
@@ -101,7 +101,7 @@ class CountPlan:
                 ground = grounds.get(path, job.ground)
                 self.tasks.append(PhotoTask(path, page, counter, ground, overlay))
 
-    def _mosaic(self, path: Path, raster: "Raster", counter: Counter, inset_m: float) -> Task:
+    def _mosaic(self, path: Path, raster: "Raster", counter: HeadCounter, inset_m: float) -> Task:
         from wheatdet.jobs.mosaic_task import MosaicTask
 
         self.mosaics.append(MosaicTask(path, raster, counter, self.polygons, inset_m))
@@ -139,7 +139,7 @@ class CountPlan:
                 "Plot polygons need a georeferenced GeoTIFF. For photos, give --plots a CSV "
                 "table of image,plot."
             )
-        if (only_mosaics and job.ground != Ground()) or mosaics & scaled:
+        if (only_mosaics and job.ground != GroundScale()) or mosaics & scaled:
             raise UserError(
                 "The georeferencing already gives the scale: leave out gsd_mm, area_m2 and "
                 "height_m, as options and in the plot table."

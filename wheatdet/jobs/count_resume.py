@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from wheatdet.data.tables import has_columns, read_table
+from wheatdet.data.tables.reading import has_columns, read_table
 from wheatdet.errors import UserError
 from wheatdet.jobs.count_plan import CountJob
 from wheatdet.jobs.inputs import absolute

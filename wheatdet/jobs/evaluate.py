@@ -5,18 +5,15 @@ import math
 from pathlib import Path
 from typing import Any
 
-from wheatdet.counting.counter import Count, Counter
-from wheatdet.counting.inputs import open_source
-from wheatdet.data.boxes import Detections
-from wheatdet.data.cells import safe_path, safe_text
-from wheatdet.data.labels import LabelledImage
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
 from wheatdet.errors import UserError
+from wheatdet.jobs.detect import as_results, detect_all
 from wheatdet.jobs.held_out import Labels
-from wheatdet.jobs.parallel import mapped
 from wheatdet.jobs.predictions import read_predictions
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.metrics.summary import measure_by_domain
-from wheatdet.reports.count_tables import as_csv, detections_table
+from wheatdet.metrics.summary import compute_metrics_by_domain
+from wheatdet.reports.count_tables import detections_table
 from wheatdet.reports.evaluation_page import evaluation_page
 from wheatdet.results.folder import OutputFolder
 
@@ -25,22 +22,8 @@ _PER_IMAGE = "image domain true_heads heads hits misses false_alarms accuracy sc
 _SHOWN = ("wda", "ap50", "ap", "count_mae", "count_rrmse", "count_bias")
 
 
-def count_all(counter: Counter, images: list[LabelledImage]) -> list[Count]:
-    workers = counter.scanner.engine.workers
-    return list(
-        mapped(lambda image: counter.count(open_source(image.file)), images, workers, "Detecting")
-    )
-
-
-def as_results(images: list[LabelledImage], found: list[Detections]) -> list[ImageResult]:
-    return [
-        ImageResult(image.name, image.domain or "unnamed", image.boxes, detections)
-        for image, detections in zip(images, found, strict=True)
-    ]
-
-
-def evaluate_model(counter: Counter, labels: Labels, out: OutputFolder) -> dict[str, Any]:
-    counts = count_all(counter, labels.images)
+def evaluate_model(counter: HeadCounter, labels: Labels, out: OutputFolder) -> dict[str, Any]:
+    results, counts = detect_all(counter, labels.images)
     with (
         out.writing("detections.csv") as path,
         detections_table(path, (x.file for x in labels.images)) as add,
@@ -48,9 +31,9 @@ def evaluate_model(counter: Counter, labels: Labels, out: OutputFolder) -> dict[
         for file, count in {x.file: c for x, c in zip(labels.images, counts, strict=True)}.items():
             add(file.as_posix(), count.candidates)
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
-    settings["tta"] = counter.scanner.tta
+    settings["tta"] = counter.predictor.tta
     extras = [(count.scale, count.status) for count in counts]
-    return _conclude(labels, [count.candidates for count in counts], settings, extras, out)
+    return _conclude(labels, results, settings, extras, out)
 
 
 def evaluate_predictions(
@@ -63,7 +46,8 @@ def evaluate_predictions(
         raise UserError("With --predictions, --threshold must be a number.") from None
     found, notes = read_predictions(path, labels, head_class, need_scores=cut is not None)
     labels.notes.extend(notes)
-    return _conclude(labels, found, {"threshold": cut, "scale": None}, [("", "")] * len(found), out)
+    settings, extras = {"threshold": cut, "scale": None}, [("", "")] * len(found)
+    return _conclude(labels, as_results(labels.images, found), settings, extras, out)
 
 
 def as_text(metrics: dict[str, Any]) -> str:
@@ -76,18 +60,17 @@ def as_text(metrics: dict[str, Any]) -> str:
 
 def _conclude(
     labels: Labels,
-    found: list[Detections],
+    results: list[ImageResult],
     settings: dict[str, Any],
     extras: list[Any],
     out: OutputFolder,
 ) -> dict[str, Any]:
-    results = as_results(labels.images, found)
     threshold = settings["threshold"] or -math.inf
-    metrics = measure_by_domain(results, threshold) | settings
+    metrics = compute_metrics_by_domain(results, threshold) | settings
     metrics |= {"split": labels.split, "notes": labels.notes}
     lines: list[list[Any]] = [_PER_IMAGE.split()]
     for result, extra in zip(results, extras, strict=True):
-        true, heads, hits = len(result.truth), result.counts(threshold), result.hits(threshold)
+        true, heads, hits = len(result.gt_boxes), result.counts(threshold), result.hits(threshold)
         tally = (true, heads, hits, true - hits, heads - hits, f"{result.accuracy(threshold):.4f}")
         lines.append([safe_path(result.name), safe_text(result.domain), *tally, *extra])
     out.write("per_image.csv", as_csv(lines))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from wheatdet.data import checks
-from wheatdet.data.formats import read_dataset
-from wheatdet.data.identity import data_fingerprint, picture_id
-from wheatdet.data.labels import LabelledImage
-from wheatdet.data.splits import select_split, train_and_val
-from wheatdet.data.text import read_yaml
+from wheatdet.data.labels import checks
+from wheatdet.data.labels.formats import read_dataset
+from wheatdet.data.labels.identity import data_fingerprint, picture_id
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.splits import select_split, train_and_val
+from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import ModelFile
 

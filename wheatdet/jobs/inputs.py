@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheatdet.data.images import is_image, walk
+from wheatdet.data.images.reading import is_image, walk
 from wheatdet.errors import UserError
 from wheatdet.results.folder import owners_below
 
@@ -54,7 +54,7 @@ def describe(skipped: Mapping[Path, str]) -> list[str]:
 
 
 def absolute(path: Path) -> str:
-    return os.path.abspath(path)  # noqa: PTH100 (links stay apart)
+    return os.path.abspath(path)
 
 
 def _expanded(path: Path) -> list[Path]:
@@ -62,7 +62,7 @@ def _expanded(path: Path) -> list[Path]:
     if path.exists() or not {"*", "?"} & set(str(path)):
         return [path]
     pattern = str(path).replace("[", "[[]")
-    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]  # noqa: PTH207
+    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]
 
 
 def _sort_out(folder: Path) -> Inputs:

@@ -8,18 +8,18 @@ import geopandas
 import numpy as np
 import shapely
 
-from wheatdet.counting.counter import Count, Counter
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.crosschecks import Traits
-from wheatdet.counting.geo import polygons
+from wheatdet.counting.geo.mosaic_counter import MosaicCounter, TileResult
 from wheatdet.counting.geo.raster import Raster
-from wheatdet.counting.geo.survey import Survey, TileResult
-from wheatdet.counting.results import ImageRow, PlotRow, figures_of
+from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
 from wheatdet.counting.sources import SKETCH_SIDE
 from wheatdet.counting.tiling import Tile
 from wheatdet.errors import UserError
 from wheatdet.jobs.tasks import Outcome, Pieces, failure, key_for
 from wheatdet.results.folder import OutputFolder
 from wheatdet.results.journal import Record, pack, unpack
+from wheatdet.trials import polygons
 
 _FULL_COVERAGE = 0.95
 
@@ -29,7 +29,7 @@ class MosaicTask:
         self,
         path: Path,
         raster: Raster,
-        counter: Counter,
+        counter: HeadCounter,
         plots: geopandas.GeoDataFrame | None,
         inset_m: float,
     ) -> None:
@@ -37,26 +37,26 @@ class MosaicTask:
         self._undrawn = [] if plots is None else plots.is_empty.tolist()
         self.attributes = [] if plots is None else polygons.attributes(plots)
         self.shapes = None if plots is None else polygons.on_raster(plots, raster, inset_m)
-        self.survey, self.refusal = None, ""
+        self.mosaic, self.refusal = None, ""
         try:
-            self.survey = Survey(counter, raster, self.shapes)
+            self.mosaic = MosaicCounter(counter, raster, self.shapes)
         except UserError as error:
             self.refusal = str(error)
 
     def pieces(self, out: OutputFolder) -> Pieces:
-        key, tiles = key_for(self.path), self.survey.tiles if self.survey else []
+        key, tiles = key_for(self.path), self.mosaic.tiles if self.mosaic else []
         return {f"{key} {tile.column} {tile.row}": partial(self._scan, tile) for tile in tiles}
 
     def outcome(self, records: list[Record]) -> Outcome:
         error = next((record["error"] for record in records if "error" in record), self.refusal)
-        if error or self.survey is None:
+        if error or self.mosaic is None:
             plots = [self._plot(index, None, error) for index in range(len(self.attributes))]
             return Outcome(failure(self.path, error), plots=plots)
         results = [
             TileResult(unpack(x["found"]), x["area_m2"], dict(x["plot_areas"]), dict(x["samples"]))
             for x in records
         ]
-        whole, counts = self.survey.conclude(results)
+        whole, counts = self.mosaic.conclude(results)
         plots = [self._plot(index, count, "no imagery") for index, count in enumerate(counts)]
         if not whole.area_m2:
             reason = "no plot lies on its imagery." if plots else "it holds only nodata."
@@ -70,9 +70,9 @@ class MosaicTask:
         )
 
     def _scan(self, tile: Tile) -> Record:
-        assert self.survey
+        assert self.mosaic
         try:
-            result = self.survey.scan(tile)
+            result = self.mosaic.scan(tile)
         except UserError as error:
             return {"error": str(error)}
         return {

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from wheatdet.counting.counter import Counter
-from wheatdet.data.identity import picture_id
-from wheatdet.data.images import read_scaled
-from wheatdet.data.labels import LabelledImage
-from wheatdet.data.splits import train_and_val
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.data.images.reading import read_scaled
+from wheatdet.data.labels.identity import picture_id
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.splits import train_and_val
 from wheatdet.errors import UserError
-from wheatdet.jobs.evaluate import as_results, count_all
+from wheatdet.export.onnx_graph import export_graph
+from wheatdet.export.quantize import quantize
+from wheatdet.jobs.detect import detect_all
 from wheatdet.jobs.held_out import load_labels, seen_by
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile
-from wheatdet.models.onnx_export import export_graph
-from wheatdet.models.quantize import quantize
 
 MAX_WDA_LOSS = 0.005
 MAX_COUNT_CHANGE = 0.005
@@ -77,7 +77,6 @@ def _halved(weights: np.ndarray) -> np.ndarray:
 
 
 def _score(model: ModelFile, images: list[LabelledImage]) -> tuple[float, int]:
-    counter = Counter(model, device="cpu")
-    counts = count_all(counter, images)
-    results = as_results(images, [count.candidates for count in counts])
+    counter = HeadCounter(model, device="cpu")
+    results, counts = detect_all(counter, images)
     return float(wda(results, counter.threshold)), sum(count.count for count in counts)

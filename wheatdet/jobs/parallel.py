@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def mapped(
+def thread_map(
     work: Callable[[Item], Result], items: Sequence[Item], workers: int, title: str
 ) -> Iterator[Result]:
     """Results in order. Few are in flight at once, so memory does not grow with `items`."""
@@ -36,7 +36,7 @@ def mapped(
         bar.close()
 
 
-class Team:
+class ProcessGroup:
     """This process's place among those that torchrun started; alone, rank 0 of 1."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Team:
 
             torch.distributed.init_process_group("gloo", timeout=timedelta(days=30))
 
-    def leader_does(self, action: Callable[[], object]) -> None:
+    def run_on_rank_zero(self, action: Callable[[], object]) -> None:
         """The others wait for it, and fail as it does."""
         if self.size == 1:
             action()
@@ -65,7 +65,7 @@ class Team:
         if failure[0]:
             raise UserError(failure[0])
 
-    def disband(self) -> None:
+    def close(self) -> None:
         """Wait until every process has done its share."""
         if self.size > 1:
             import torch.distributed

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from wheatdet.data.boxes import Detections
-from wheatdet.data.formats import box_table, columns
-from wheatdet.data.formats.cleaning import are_fractions
+from wheatdet.data.labels.formats import box_table, columns
+from wheatdet.data.labels.formats.cleaning import are_fractions
 from wheatdet.data.names import NameIndex
-from wheatdet.data.tables import Table, read_table
+from wheatdet.data.tables.reading import Table, read_table
 from wheatdet.errors import UserError
 from wheatdet.jobs.held_out import Labels
 

@@ -7,24 +7,23 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from wheatdet.counting.counter import Counter
-from wheatdet.counting.descriptors import Describer, Description
-from wheatdet.counting.engines import usable_cores
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.selection import choose
 from wheatdet.counting.sources import Photo, Source
-from wheatdet.data.cells import safe_path
-from wheatdet.data.formats import cvat, documents, label_studio
-from wheatdet.data.images import MAX_PIXELS, ImageError, opened
-from wheatdet.data.labels import LabelledImage
-from wheatdet.data.metadata import without_metadata
+from wheatdet.data.images.metadata import without_metadata
+from wheatdet.data.images.reading import MAX_PIXELS, ImageError, opened
+from wheatdet.data.labels.formats import cvat, documents, label_studio
+from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.names import distinct_names, stem
+from wheatdet.data.tables.cells import as_csv, safe_path
+from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
 from wheatdet.jobs.inputs import describe, find_inputs
-from wheatdet.jobs.parallel import mapped
+from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import ModelFile
-from wheatdet.reports.count_tables import as_csv
 from wheatdet.results.folder import OutputFolder
+from wheatdet.similarity.descriptors import Description, DescriptorExtractor
+from wheatdet.similarity.selection import choose
 
 _SMALLEST_CROP = 128
 _OUTPUTS = ("selection.csv", "cvat.xml", "label_studio.json", "README.txt")
@@ -62,7 +61,7 @@ def run_select(
     inputs = find_inputs(paths)
     files = inputs.files
     OutputFolder.for_command(out, "select", _OUTPUTS, files, overwrite)  # before the slow part
-    counter = Counter(model, device=device)
+    counter = HeadCounter(model, device=device)
     described = dict(zip(files, _describe_all(model, files, crop), strict=True))
     failures = [result for result in described.values() if isinstance(result, str)]
     readable = {file: result for file, result in described.items() if not isinstance(result, str)}
@@ -99,7 +98,7 @@ def _describe_all(
     model: ModelFile, files: Sequence[Path], crop: int | None = None
 ) -> list[Description | str]:
     """Each file's description, or why it is unreadable."""
-    describer = Describer(model)
+    describer = DescriptorExtractor(model)
 
     def look(file: Path) -> Description | str:
         try:
@@ -107,7 +106,7 @@ def _describe_all(
         except ImageError as error:
             return str(error)
 
-    return list(mapped(look, files, min(usable_cores(), 4), "Looking"))
+    return list(thread_map(look, files, min(usable_cores(), 4), "Looking"))
 
 
 def _cropped(file: Path, crop: int | None) -> Source:

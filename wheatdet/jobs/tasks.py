@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.crosschecks import Traits
-from wheatdet.counting.ground import Ground
+from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.results import ImageRow, PlotRow, figures_of
+from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
 from wheatdet.data.boxes import Detections
 from wheatdet.errors import UserError
 from wheatdet.reports.overlays import save_overlay
@@ -62,8 +62,8 @@ def failure(path: Path, error: str, page: int | None = None) -> ImageRow:
 class PhotoTask:
     path: Path
     page: int | None
-    counter: Counter
-    given_scale: Ground
+    counter: HeadCounter
+    given_scale: GroundScale
     overlay: str | None  # its name in the results
 
     def pieces(self, out: OutputFolder) -> Pieces:

@@ -52,7 +52,7 @@ def compare(
 
     Each image is scored at a threshold calibrated without it, or the new model would be favoured.
     """
-    scores, true = [x.detections.scores for x in after], [len(x.truth) for x in after]
+    scores, true = [x.detections.scores for x in after], [len(x.gt_boxes) for x in after]
     thresholds = [
         left_out_threshold(scores, true, index) if len(after) > 1 else old_threshold
         for index in range(len(before))
@@ -67,5 +67,5 @@ def compare(
 def _score(thresholds: dict[ImageResult, float]) -> Scores:
     groups = by_domain(list(thresholds)).values()
     wda = np.mean([np.mean([x.accuracy(thresholds[x]) for x in group]) for group in groups])
-    errors = [int(x.counts(threshold)) - len(x.truth) for x, threshold in thresholds.items()]
+    errors = [int(x.counts(threshold)) - len(x.gt_boxes) for x, threshold in thresholds.items()]
     return Scores(float(wda), float(np.abs(errors).mean()), float(np.mean(errors)))

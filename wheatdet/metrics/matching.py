@@ -16,7 +16,7 @@ class ImageResult:
 
     name: str
     domain: str
-    truth: np.ndarray
+    gt_boxes: np.ndarray
     detections: Detections
 
     def __post_init__(self) -> None:
@@ -29,8 +29,8 @@ class ImageResult:
         A detection takes its best true box at IoU 0.5 or more; later claims of that box miss.
         """
         claimed = np.full(len(self.detections), -1)
-        if len(self.truth) and len(self.detections):
-            overlap = ious(self.detections.boxes, self.truth)
+        if len(self.gt_boxes) and len(self.detections):
+            overlap = ious(self.detections.boxes, self.gt_boxes)
             close = np.flatnonzero(overlap.max(axis=1) >= 0.5)
             boxes, first = np.unique(overlap.argmax(axis=1)[close], return_index=True)
             claimed[close[first]] = boxes
@@ -45,20 +45,20 @@ class ImageResult:
         return np.r_[0, np.cumsum(self.claimed >= 0)][self.counts(thresholds)]
 
     def accuracy(self, thresholds: np.ndarray | float) -> np.ndarray:
-        return _accuracy(self.hits(thresholds), self.counts(thresholds), len(self.truth))
+        return _accuracy(self.hits(thresholds), self.counts(thresholds), len(self.gt_boxes))
 
     def kaggle_score(self, threshold: float) -> float:
         """Accuracy over IoU 0.5 to 0.75, each detection taking the best box that is still free."""
-        overlap = ious(self.detections.above(threshold).boxes, self.truth)
+        overlap = ious(self.detections.above(threshold).boxes, self.gt_boxes)
         hits = np.zeros(len(KAGGLE_IOUS))
         for index, limit in enumerate(KAGGLE_IOUS):
-            free = np.ones(len(self.truth), bool)
+            free = np.ones(len(self.gt_boxes), bool)
             for row in overlap[(overlap > limit).any(axis=1)]:
                 best = np.argmax(row * free)
                 if free[best] and row[best] > limit:
                     free[best] = False
             hits[index] = np.sum(~free)
-        return float(_accuracy(hits, np.array(len(overlap)), len(self.truth)).mean())
+        return float(_accuracy(hits, np.array(len(overlap)), len(self.gt_boxes)).mean())
 
 
 def _accuracy(hits: np.ndarray, found: np.ndarray, true: int) -> np.ndarray:

@@ -13,7 +13,7 @@ def precision_table(results: Sequence[ImageResult]) -> np.ndarray | None:
     """(10, 101) precision at IoU 0.5 to 0.95 and each of RECALLS; None without true boxes."""
     from faster_coco_eval import COCO, COCOeval_faster
 
-    if not any(len(result.truth) for result in results):
+    if not any(len(result.gt_boxes) for result in results):
         return None
     if not any(len(result.detections) for result in results):
         return np.zeros((10, len(RECALLS)))
@@ -29,7 +29,7 @@ def precision_table(results: Sequence[ImageResult]) -> np.ndarray | None:
         images = [{"id": image} for image in range(len(results))]
         return COCO({"images": images, "annotations": annotations, "categories": [{"id": 1}]})
 
-    truth = as_coco([r.truth for r in results], [np.ones(len(r.truth)) for r in results])
+    truth = as_coco([r.gt_boxes for r in results], [np.ones(len(r.gt_boxes)) for r in results])
     found = as_coco([r.detections.boxes for r in results], [r.detections.scores for r in results])
     evaluation = COCOeval_faster(truth, found, "bbox", print_function=lambda *_: None)
     evaluation.params.maxDets = [max(len(result.detections) for result in results)]

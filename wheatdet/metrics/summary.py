@@ -22,9 +22,9 @@ def count_errors(predicted: np.ndarray, true: np.ndarray) -> dict[str, float | N
     }
 
 
-def measure(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
+def compute_metrics(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
     precision = precision_table(results)
-    true = np.array([len(result.truth) for result in results])
+    true = np.array([len(result.gt_boxes) for result in results])
     return {
         "wda": float(wda(results, threshold)),
         "kaggle_score": float(np.mean([result.kaggle_score(threshold) for result in results])),
@@ -37,9 +37,11 @@ def measure(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
     }
 
 
-def measure_by_domain(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
-    per_domain = {name: measure(group, threshold) for name, group in by_domain(results).items()}
-    return measure(results, threshold) | {
+def compute_metrics_by_domain(results: Sequence[ImageResult], threshold: float) -> dict[str, Any]:
+    per_domain = {
+        name: compute_metrics(group, threshold) for name, group in by_domain(results).items()
+    }
+    return compute_metrics(results, threshold) | {
         "wda_interval_over_domains": wda_interval_over_domains(results, threshold),
         "per_domain": per_domain,
     }

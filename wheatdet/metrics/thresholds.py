@@ -1,12 +1,15 @@
 """Choosing score thresholds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.matching import ImageResult
+from wheatdet.metrics.summary import compute_metrics
 from wheatdet.models.architecture import SCORE_FLOOR
+from wheatdet.models.model_file import ModelInfo
 
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
@@ -30,8 +33,17 @@ def best_wda_threshold(results: Sequence[ImageResult]) -> float:
 
 def calibrate(results: Sequence[ImageResult]) -> dict[str, float]:
     """The two thresholds that a model file holds."""
-    total = sum(len(result.truth) for result in results)
+    total = sum(len(result.gt_boxes) for result in results)
     return {
         "count": unbiased_threshold([result.detections.scores for result in results], total),
         "wda": best_wda_threshold(results),
     }
+
+
+def calibrated(info: ModelInfo, results: Sequence[ImageResult], step: int) -> ModelInfo:
+    """With the thresholds that fit `results`, and their scores at the one for counting."""
+    thresholds = calibrate(results)
+    metrics = compute_metrics(results, thresholds["count"])
+    scores = {x: metrics[x] for x in ("wda", "ap50", "count_rrmse") if metrics[x] is not None}
+    record = {"step": step, "validation": scores | {"threshold": thresholds["count"]}}
+    return replace(info, thresholds=thresholds, provenance=info.provenance | record)

@@ -4,11 +4,12 @@ import torch
 
 from wheatdet.errors import UserError
 from wheatdet.models.architecture import Architecture
+from wheatdet.models.detector import Detector
 from wheatdet.models.model_file import ModelFile
 from wheatdet.models.ssd import SSD
 
 
-def build_detector(architecture: Architecture, pretrained: bool = False) -> SSD:
+def build_detector(architecture: Architecture, pretrained: bool = False) -> Detector:
     kind = SSD
     if architecture.second_stage:
         from wheatdet.models.fast_rcnn import FastRCNN
@@ -21,7 +22,7 @@ def build_detector(architecture: Architecture, pretrained: bool = False) -> SSD:
     return detector.to(memory_format=torch.channels_last)
 
 
-def load_detector(model: ModelFile) -> SSD:
+def load_detector(model: ModelFile) -> Detector:
     detector = build_detector(model.info.architecture)
     try:
         detector.load_state_dict({name: torch.tensor(x) for name, x in model.weights.items()})

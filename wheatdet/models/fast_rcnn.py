@@ -6,9 +6,9 @@ from torch import Tensor
 from wheatdet import layers
 from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.heads import BoxHead
+from wheatdet.models.nms import batched_nms
 from wheatdet.models.ssd import SSD, scores_of
 from wheatdet.models.structures import DenseOutput, Objective, Truth
-from wheatdet.models.suppression import survivors
 from wheatdet.ops import RoIPool, expand_dims
 from wheatdet.ops.boxes import centres, decode, generalized_iou, iou, sizes
 from wheatdet.ops.priors import VARIANCES
@@ -34,7 +34,7 @@ class FastRCNN(SSD):
         logits, boxes = self.refine(output.features, output.boxes[image, prior], image)
         scores = (first_scores * scores_of(logits)).sqrt()
         scores = scores * (scores >= SCORE_FLOOR)  # NMS passes over a score of 0
-        keep = survivors(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
+        keep = batched_nms(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
         return boxes[keep], scores[keep], image[keep]
 
     def losses(self, output: DenseOutput, truth: Truth, objective: Objective) -> dict[str, Tensor]:
@@ -43,12 +43,12 @@ class FastRCNN(SSD):
         overlap = iou(expand_dims(proposals, [1]), truth.boxes[image]) * truth.valid[image]
         best, owner = overlap.max(dim=1)
         matched = best >= _MATCH_IOU
-        misfit = (1 - generalized_iou(boxes, truth.boxes[image, owner])) * matched
+        giou_loss = (1 - generalized_iou(boxes, truth.boxes[image, owner])) * matched
         # The score learns how well the proposal fits, so that NMS prefers the better box.
         quality = (2 * best - 0.5).clamp(0, 1)
         return super().losses(output, truth, objective) | {
             "roi_score": layers.binary_cross_entropy_with_logits(logits, quality),
-            "roi_box": _BOX_WEIGHT * misfit.sum() / matched.sum().clamp(min=1),
+            "roi_box": _BOX_WEIGHT * giou_loss.sum() / matched.sum().clamp(min=1),
         }
 
     def refine(self, features: Tensor, proposals: Tensor, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,7 +70,7 @@ class FastRCNN(SSD):
         image = torch.arange(batch, device=prior.device).repeat_interleave(candidates)
         # A diverged run should reach the loss check, which names its images.
         scores = logits.flatten().sigmoid().nan_to_num(0) * boxes.isfinite().all(dim=1)
-        keep = survivors(boxes.nan_to_num(0, 0, 0), scores, image, batch, _PROPOSAL_IOU)
+        keep = batched_nms(boxes.nan_to_num(0, 0, 0), scores, image, batch, _PROPOSAL_IOU)
         boxes, image = boxes[keep], image[keep]
         rank = torch.arange(len(image), device=image.device) - torch.searchsorted(image, image)
         return boxes[rank < _TRAINING_PROPOSALS], image[rank < _TRAINING_PROPOSALS]

@@ -21,8 +21,8 @@ class TaskAlignedLoss:
         score = layers.binary_cross_entropy_with_logits(
             output.logits, matches.quality, reduction="sum"
         )
-        misfit = (1 - generalized_iou(output.boxes, matches.gt_boxes)) * matches.quality
-        return {"score": score / total, "box": self.box_weight * misfit.sum() / total}
+        giou_loss = (1 - generalized_iou(output.boxes, matches.gt_boxes)) * matches.quality
+        return {"score": score / total, "box": self.box_weight * giou_loss.sum() / total}
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ METADATA_KEY = "wheatdet"
 _GRAPH_KEY = "onnx_graph"
 _CHECKSUM_KEY = "sha256"
 _LOST_BLOCK = bytes(4096)
-_AVERAGE_PREFIX = "average."  # where a checkpoint keeps the weights that are used for counting
 
 
 @dataclass(frozen=True)
@@ -161,11 +160,10 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 def _from_checkpoint(path: Path) -> ModelFile:
     checkpoint = read_checkpoint(path)
-    weights = {
-        name.removeprefix(_AVERAGE_PREFIX): value.numpy()
-        for name, value in checkpoint["state_dict"].items()
-        if name.startswith(_AVERAGE_PREFIX)
-    }
+    state = checkpoint["state_dict"]
+    # The averaged weights are the detector's own, but 0.1.0 kept them beside those.
+    prefix = "average." if any(name.startswith("average.") for name in state) else "detector."
+    weights = {x.removeprefix(prefix): state[x].numpy() for x in state if x.startswith(prefix)}
     return ModelFile(
         ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path), weights, None, path
     )

@@ -6,19 +6,18 @@ from torch import Tensor, nn
 from wheatdet.layers import cat
 from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.backbone import Backbone
+from wheatdet.models.detector import Detector
 from wheatdet.models.heads import DenseHead
 from wheatdet.models.neck import FeaturePyramid
+from wheatdet.models.nms import batched_nms
 from wheatdet.models.pruning import narrow_blocks
 from wheatdet.models.structures import DenseOutput, Objective, Truth
-from wheatdet.models.suppression import survivors
 from wheatdet.models.voting import voted_boxes
 from wheatdet.ops import PriorBox
 from wheatdet.ops.boxes import decode
 
 
-class SSD(nn.Module):
-    """Images are (B, H, W, 3) RGB, valued 0 to 255, of any size."""
-
+class SSD(Detector):
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
         super().__init__()
         self.architecture = architecture
@@ -43,7 +42,6 @@ class SSD(nn.Module):
         )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the boxes (K, 4), scores (K,) and image indices (K,) of the whole batch."""
         output = self.dense(images)
         image, prior, scores = self.propose(output, self.architecture.nms_iou)
         return voted_boxes(output, image, prior), scores, image
@@ -52,7 +50,6 @@ class SSD(nn.Module):
         return objective(output, truth)
 
     def dense(self, images: Tensor) -> DenseOutput:
-        """A prediction for every prior."""
         pyramid = self.neck(self.backbone(images))
         levels = [
             (*head(pyramid[stride]), *prior(pyramid[stride]))
@@ -70,7 +67,7 @@ class SSD(nn.Module):
         dense_scores = scores_of(output.logits)
         image, prior = (~(dense_scores < SCORE_FLOOR)).nonzero().unbind(1)
         scores = dense_scores[image, prior]
-        keep = survivors(output.boxes[image, prior], scores, image, dense_scores.shape[0], iou)
+        keep = batched_nms(output.boxes[image, prior], scores, image, dense_scores.shape[0], iou)
         return image[keep], prior[keep], scores[keep]
 
 

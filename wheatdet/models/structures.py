@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class Truth(NamedTuple):
@@ -33,10 +33,12 @@ Matcher = Callable[[DenseOutput, Truth], Matches]
 Loss = Callable[[DenseOutput, Matches], dict[str, Tensor]]
 
 
-@dataclass(frozen=True)
-class Objective:
-    matcher: Matcher
-    loss: Loss
+class Objective(nn.Module):
+    """A matcher or a loss that is a Module is trained and saved with the detector."""
 
-    def __call__(self, output: DenseOutput, truth: Truth) -> dict[str, Tensor]:
+    def __init__(self, matcher: Matcher, loss: Loss) -> None:
+        super().__init__()
+        self.matcher, self.loss = matcher, loss
+
+    def forward(self, output: DenseOutput, truth: Truth) -> dict[str, Tensor]:
         return self.loss(output, self.matcher(output, truth))

@@ -16,10 +16,10 @@ from wheatdet.ops import compiler, roi_reference
 class Kernels:
     description: str
     pool: Callable[[Tensor, Tensor, float, Tensor, Tensor, Tensor], None]
-    unpool: Callable[[Tensor, Tensor, Tensor, Tensor], None]
+    roi_pool_backward: Callable[[Tensor, Tensor, Tensor, Tensor], None]
 
 
-REFERENCE = Kernels("pure torch", roi_reference.pool, roi_reference.unpool)
+REFERENCE = Kernels("pure torch", roi_reference.pool, roi_reference.roi_pool_backward)
 
 _chosen: dict[str, Kernels] = {}
 _lock = threading.Lock()
@@ -35,7 +35,9 @@ def kernels_for(device: torch.device) -> Kernels:
 def compiled_kernels(kind: str) -> Kernels:
     library = compiler.load_library(kind)
     operators = getattr(torch.ops, f"wheatdet_{kind}")
-    return Kernels(f"compiled ({library})", operators.pool.default, operators.unpool.default)
+    return Kernels(
+        f"compiled ({library})", operators.pool.default, operators.roi_pool_backward.default
+    )
 
 
 def agrees_with_reference(kernels: Kernels, device: torch.device) -> bool:
@@ -51,7 +53,7 @@ def agrees_with_reference(kernels: Kernels, device: torch.device) -> bool:
         argmax = torch.empty_like(output, dtype=torch.int32)
         sums, fault = torch.zeros(features.shape, device=on), argmax.new_zeros(1)
         using.pool(features.to(on, dtype), rois.to(on), 0.5, output, argmax, fault)
-        using.unpool(gradient.to(on, dtype), rois.to(on), argmax, sums)
+        using.roi_pool_backward(gradient.to(on, dtype), rois.to(on), argmax, sums)
         return [result.cpu().float() for result in (output, argmax, sums, fault)]
 
     expected = run(REFERENCE, torch.device("cpu"), torch.float32)

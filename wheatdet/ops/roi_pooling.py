@@ -87,8 +87,8 @@ def _backward_op(gradient: Tensor, rois: Tensor, argmax: Tensor, shape: Sequence
     sums = gradient.new_zeros(images, height, width, channels, dtype=exact)
     if gradient.numel():
         rois = rois.to(torch.promote_types(rois.dtype, torch.float32)).contiguous()
-        winners = _channels_last(argmax).contiguous()
-        kernels_for(gradient.device).unpool(_channels_last(gradient), rois, winners, sums)
+        cells = _channels_last(argmax).contiguous()
+        kernels_for(gradient.device).roi_pool_backward(_channels_last(gradient), rois, cells, sums)
     return _channels_first(sums.to(gradient.dtype))
 
 

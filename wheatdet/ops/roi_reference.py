@@ -39,7 +39,7 @@ def pool(
         argmax.copy_(where)
 
 
-def unpool(gradient: Tensor, rois: Tensor, argmax: Tensor, sums: Tensor) -> None:
+def roi_pool_backward(gradient: Tensor, rois: Tensor, argmax: Tensor, sums: Tensor) -> None:
     _, height, width, channels = sums.shape
     first_cell = expand_dims(rois[:, 0].long(), [1, 2, 3]) * (height * width)
     index = (first_cell + argmax) * channels + torch.arange(channels, device=sums.device)

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from wheatdet.counting.counter import Counter
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.results import ImageRow, PlotRow
+from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
@@ -21,7 +21,9 @@ _MAPS = 4
 _WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
 
 
-def count_page(summary: Summary, heads_of: Callable[[int], Detections], counter: Counter) -> bytes:
+def count_page(
+    summary: Summary, heads_of: Callable[[int], Detections], counter: HeadCounter
+) -> bytes:
     subjects: Sequence[ImageRow | PlotRow] = summary.plots or summary.images
     dense = any(row.heads_per_m2 is not None for row in subjects)
     unit = "Heads per square metre" if dense else "Heads"

@@ -1,27 +1,17 @@
 """The tables of a count."""
 
-import csv
-import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from wheatdet.counting.results import ImageRow, PlotRow, Row
+from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.data.boxes import Detections
-from wheatdet.data.cells import safe_path, safe_text
+from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
 
 _COUNTS = ("image", "heads", "area_m2", "heads_per_m2", "scale", "status", "note")
 _PLOTS = ("heads", "area_m2", "heads_per_m2", "coverage", "status")
 _INTERVAL = ("heads_low", "heads_high")
-
-
-def as_csv(rows: Iterable[Iterable[object]], is_start: bool = True) -> bytes:
-    """Excel takes UTF-8 for the local code page, unless the file starts with a byte-order mark."""
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    data = text.getvalue().encode(errors="backslashreplace")
-    return BOM_UTF8 + data if is_start and not data.isascii() else data
 
 
 @contextmanager

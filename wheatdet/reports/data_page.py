@@ -7,8 +7,8 @@ import numpy as np
 
 from wheatdet.counting.sources import Photo
 from wheatdet.data.boxes import areas
-from wheatdet.data.images import ImageError
-from wheatdet.data.labels import Dataset
+from wheatdet.data.images.reading import ImageError
+from wheatdet.data.labels.label_set import LabelSet
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.pages import Picture, render
 
@@ -16,7 +16,7 @@ _PICTURES = 36
 _LISTED = 500
 
 
-def data_page(dataset: Dataset, summary: dict[str, Any]) -> bytes:
+def data_page(dataset: LabelSet, summary: dict[str, Any]) -> bytes:
     present = sorted((x for x in dataset.images if x.path), key=lambda x: (x.split, x.domain))
     pictures = []
     for place in np.linspace(0, len(present) - 1, min(_PICTURES, len(present))):

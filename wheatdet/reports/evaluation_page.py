@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from wheatdet.counting.sources import Photo
-from wheatdet.data.images import ImageError
+from wheatdet.data.images.reading import ImageError
 from wheatdet.metrics.accuracy import by_domain
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.precision import RECALLS, precision_table
@@ -39,7 +39,7 @@ def _picture(result: ImageResult, file: Path, threshold: float) -> Picture | Non
     found = result.detections.above(threshold).boxes
     claimed = result.claimed[: len(found)]
     hits, false = found[claimed >= 0], found[claimed < 0]
-    missed = np.delete(result.truth, claimed[claimed >= 0], axis=0)
+    missed = np.delete(result.gt_boxes, claimed[claimed >= 0], axis=0)
     boxes = {overlays.HEAD: hits, overlays.MISS: missed, overlays.FALSE_ALARM: false}
     try:
         url = overlays.thumbnail(Photo(file), boxes)
@@ -57,11 +57,11 @@ def _charts(results: Sequence[ImageResult], threshold: float) -> str:
     groups = by_domain(results)
     dots = [
         counts.scatter(
-            [len(x.truth) for x in group], [x.counts(threshold) for x in group], 18, alpha=0.7
+            [len(x.gt_boxes) for x in group], [x.counts(threshold) for x in group], 18, alpha=0.7
         )
         for group in groups.values()
     ]
-    top = 1.05 * max(1, *(max(len(x.truth), int(x.counts(threshold))) for x in results))
+    top = 1.05 * max(1, *(max(len(x.gt_boxes), int(x.counts(threshold))) for x in results))
     counts.axline((0, 0), slope=1, color="grey", linewidth=1)
     counts.set(xlabel="True heads", ylabel="Predicted heads", xlim=(0, top), ylim=(0, top))
     counts.set_title("Counts in each image")

@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from wheatdet.counting.geo.raster import Raster
-from wheatdet.counting.results import PlotRow
+from wheatdet.counting.rows import PlotRow
 from wheatdet.data.boxes import Detections
 from wheatdet.reports.count_tables import own_column
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wheatdet.counting.results import PlotRow
+from wheatdet.counting.rows import PlotRow
 from wheatdet.data.names import words
 
 Layout = dict[PlotRow, np.ndarray]  # each plot's outline

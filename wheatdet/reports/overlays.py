@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from wheatdet.counting.sources import Source
-from wheatdet.data.resampling import scaled_size
+from wheatdet.data.images.resampling import scaled_size
 
 # Apart from each other and from a canopy, for colour-blind readers too.
 HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"

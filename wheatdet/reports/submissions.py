@@ -5,15 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheatdet.counting.results import ImageRow
+from wheatdet.counting.rows import ImageRow
 from wheatdet.data.boxes import Detections
-from wheatdet.data.cells import safe_text
-from wheatdet.data.formats.coco import corner_and_size
-from wheatdet.data.formats.documents import load_json
+from wheatdet.data.labels.formats.coco import corner_and_size
+from wheatdet.data.labels.formats.documents import load_json
 from wheatdet.data.names import NameIndex, stem
-from wheatdet.data.tables import IMAGE_NAMES, read_table
+from wheatdet.data.tables.cells import as_csv, safe_text
+from wheatdet.data.tables.reading import IMAGE_NAMES, read_table
 from wheatdet.errors import UserError
-from wheatdet.reports.count_tables import as_csv
 
 FILE_NAMES = {"kaggle": "submission.csv", "aicrowd": "submission.csv", "coco": "coco_results.json"}
 _TITLES = {

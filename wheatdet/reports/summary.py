@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheatdet.counting.results import ImageRow, PlotRow
+from wheatdet.counting.rows import ImageRow, PlotRow
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ class OutputFolder:
         self.root, self.owner, self.names, self.advice = root, owner, list(names), advice
         self.notes: list[str] = []  # what the user should hear of
         self.written: set[str] = set()
-        self._inputs = set(filter(None, map(_identity, inputs)))
+        self._inputs: set[object] = set()
+        self.protect(inputs)
         self._ledger_file = ledger.ledger_file(root, owner, rank)
         self._hashed: dict[str, tuple[tuple[int, int], Any]] = {}
         self._unwritten: dict[str, bytes] = defaultdict(bytes)
@@ -62,6 +63,9 @@ class OutputFolder:
         if path.is_dir():
             raise UserError(f"{path} is a folder. --out names the file to write.")
         return cls.for_command(path.parent, path.name, [path.name, *sidecars], inputs, overwrite)
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        self._inputs.update(filter(None, map(_identity, inputs)))
 
     def reload(self) -> None:
         recorded = ledger.read_ledgers(self.root)
@@ -260,7 +264,7 @@ def owners_below(folders: Iterable[Path]) -> dict[Path, str]:
 
 
 def _numbered(name: str) -> Iterator[str]:
-    stem, suffix = os.path.splitext(name)  # noqa: PTH122 (the name keeps its folder and slashes)
+    stem, suffix = os.path.splitext(name)
     return itertools.chain([name], (f"{stem} ({n}){suffix}" for n in itertools.count(2)))
 
 

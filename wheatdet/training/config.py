@@ -1,117 +1,94 @@
 """Composing a run's configuration, or reading it back to resume, as plain values."""
 
+import copy
 import re
-from typing import Any, cast
+from functools import cache
+from typing import cast
 
-import yaml
 from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from wheatdet.config_files import config_folder
 from wheatdet.errors import UserError
-from wheatdet.training.overrides import for_hydra, key_of
+from wheatdet.settings.files import config_folder, config_groups
+from wheatdet.settings.rules import Config, flatten, set_value, validate, value_at
 
-Config = dict[str, Any]
-
+# Free text, which Hydra's grammar would refuse (Données, a=b) or change (2024_06).
+TEXT_KEY = re.compile(r"data\.(extra\.\w+\.)?(root|head_class)|run_dir|resume|init")
 # What may differ when a job comes back on other hardware.
-_RESUMABLE = ("resume", "plugins", "data.root", "data.workers", "data.cache_gb", "trainer")
-_POSITIVE_INTEGERS = [
-    "epochs",
-    "data.crops_per_image",
-    "data.batch_size",
-    "validation.every_epochs",
-    "model.channels",
-    "model.backbone_stride",
-    "model.neck_stride",
-    "trainer.accumulate_grad_batches",
-]
-_POSITIVE = [
-    "minutes",
-    "checkpoint_minutes",
-    "optimizer.lr",
-    "data.scale",
-    "data.gsd_mm",
-    "data.val_share",
-]
-_COUNTS = ["seed", "data.workers", "optimizer.warmup_steps", "model.head_depth"]
-_NOT_NEGATIVE = [
-    "optimizer.weight_decay",
-    "optimizer.average_decay",
-    "data.cache_gb",
-    "data.balance",
-    "model.nms_iou",
-]
-_CHOICES = {"validation.keep": ("best", "last"), "optimizer.name": ("muon", "adamw")}
-_MAY_BE = {
-    "epochs": None,
-    "minutes": None,
-    "data.gsd_mm": None,
-    "data.batch_size": "auto",
-    "data.workers": "auto",
-}
+_RESUMABLE = re.compile(
+    r"resume|plugins|pack|checkpoint_minutes|(trainer|logger)\b.*"
+    r"|data\.(workers|cache_gb|negatives|(extra\.\w+\.)?root)"
+)
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def defaults() -> Config:
+    return copy.deepcopy(_compose(()))
 
 
 def compose_config(overrides: list[str]) -> Config:
-    try:
-        with initialize_config_dir(str(config_folder()), version_base="1.3"):
-            composed = compose("train", [for_hydra(override) for override in overrides])
-        config = cast(Config, OmegaConf.to_container(composed, resolve=True))
-    except (HydraException, OmegaConfBaseException) as error:
-        reason = re.split(r"\n+(?:Config search path|See https|To append)", str(error))[0]
-        reason = reason.replace("--multirun", "-m")
-        raise UserError(f"Wrong override: {reason}\n`wheatdet train --help` lists them.") from error
-    if typed := {"minutes", "epochs"} & set(map(key_of, overrides)):
-        config |= dict.fromkeys({"minutes", "epochs"} - typed)
-    _validate(config)
+    config, typed = copy.deepcopy(_compose(tuple(overrides))), set(map(key_of, overrides))
+    validate(config, defaults(), typed)
+    if limits := {"minutes", "epochs"} & typed:
+        config |= dict.fromkeys({"minutes", "epochs"} - limits)
+    if "data.scale" in typed and "data.rescale" not in typed:
+        config["data"]["rescale"] = False
+    if config["init"]:  # that model sets these, unless they are typed
+        asked = {key.split(".")[1] for key in typed if key.startswith("model.")}
+        if "model" in typed:
+            changed = (x for x, value in config["model"].items() if value != defaults()["model"][x])
+            asked |= {"second_stage", *changed}
+        config["model"] = {name: config["model"][name] for name in sorted(asked)}
+        config["data"]["scale"] = config["data"]["scale"] if "data.scale" in typed else None
     return config
 
 
 def resumed_config(saved: Config, overrides: list[str]) -> Config:
     """The run's own config. Plugins are never taken from the file: importing runs their code."""
-    given = compose_config(overrides)
-    config: Config = saved | {"plugins": [], "init": None}
-    for key in map(key_of, overrides):
-        if not key.startswith(_RESUMABLE) and value_at(given, key) != value_at(saved, key):
+    given, config = _compose(tuple(overrides)), saved | {"plugins": [], "overwrite": False}
+    usual = flatten(defaults())
+    groups = {"matcher": "objective.matcher", "loss": "objective.loss", "experiment": "resume"}
+    keys = [groups.get(key, key) for key in map(key_of, overrides)]
+    changed = [key for key, value in flatten(given).items() if usual.get(key) != value]
+    config["run_dir"] = given["resume"]
+    for key in (*keys, *changed):
+        if _RESUMABLE.fullmatch(key):
+            set_value(config, key, value_at(given, key))
+        elif value_at(given, key) != value_at(config, key):
             raise UserError(
                 f"A resumed run keeps its own {key}. To train on with other settings, "
                 "start a new run with init=RUN_DIR."
             )
-        parent, _, name = key.rpartition(".")
-        (value_at(config, parent) if parent else config)[name] = value_at(given, key)
-    return config | {"run_dir": given["resume"]}
+    return config
 
 
-def as_yaml(config: Config) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+@cache
+def _compose(overrides: tuple[str, ...]) -> Config:
+    try:
+        with initialize_config_dir(str(config_folder()), version_base="1.3"):
+            composed = compose("train", list(map(_for_hydra, overrides)))
+        return cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
+    except (HydraException, OmegaConfBaseException) as error:
+        reason = re.split(r"\n+(?:Config search path|See https|To append)", str(error))[0]
+        reason = reason.replace("--multirun", "-m")
+        raise UserError(f"Wrong override: {reason}\n`wheatdet train --help` lists them.") from error
 
 
-def value_at(config: Config, dotted: str) -> Any:
-    value: Any = config
-    for name in dotted.split("."):
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def _validate(config: Config) -> None:
-    for keys, kinds, positive, wanted in (
-        (_POSITIVE_INTEGERS, (int,), True, "a whole number above 0"),
-        (_POSITIVE, (int, float), True, "a number above 0"),
-        (_COUNTS, (int,), False, "a whole number, 0 or more"),
-        (_NOT_NEGATIVE, (int, float), False, "a number, 0 or more"),
-    ):
-        for key in keys:
-            value = value_at(config, key)
-            if key in _MAY_BE and value == _MAY_BE[key]:
-                continue
-            if type(value) not in kinds or not 0 <= value < 2**32 or (positive and value == 0):
-                raise UserError(f"{key} must be {wanted}, not {value!r}.")
-    if config["epochs"] is None and config["minutes"] is None:
-        raise UserError("Give epochs= or minutes=.")
-    for key, choices in _CHOICES.items():
-        if value_at(config, key) not in choices:
-            raise UserError(f"{key} must be {' or '.join(choices)}.")
-    for key in ("plugins", "data.hold_out", "optimizer.frozen"):
-        if not isinstance(value_at(config, key), list):
-            raise UserError(f"{key} must be a list, as in {key}=[first,second].")
+def _for_hydra(override: str) -> str:
+    """Any key may be added, because `validate` gives a better refusal than Hydra does."""
+    key, (_, equals, value) = key_of(override), override.partition("=")
+    if override.startswith("~") or (equals and key in config_groups() and value[:1] != "{"):
+        return override.lstrip("+")
+    if not equals:
+        raise UserError(f"{override!r} is not an override. Write key=value, as in data.root=PATH.")
+    if TEXT_KEY.fullmatch(key) and value != "null":
+        if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+            value = value[1:-1]
+        value = QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", value), Quote.single).with_quotes()
+    return f"++{key}={value}"

@@ -1,152 +1,144 @@
-"""Batches of crops. Batch number n is the same whichever worker draws it, and after a resume."""
+"""The LightningDataModule: labels in any format, split, scaled and cut into crops."""
 
 import signal
-from collections import Counter
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import cv2
 import numpy as np
-import torch
-from lightning import LightningDataModule
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from lightning import LightningDataModule, Trainer
+from torch.utils.data import DataLoader
 
+from wheatdet import __version__
 from wheatdet.data.augment import Augment
-from wheatdet.data.boxes import as_boxes
-from wheatdet.data.images import ImageError, read_scaled
-from wheatdet.data.labels import LabelledImage
-from wheatdet.models.structures import Truth
-from wheatdet.training.prepare import TrainingData
-from wheatdet.training.progress import Progress
+from wheatdet.data.augment.crops import CropSequence
+from wheatdet.data.labels.training_set import TrainingSet, prepare_data
+from wheatdet.errors import UserError
+from wheatdet.models.model_file import ModelInfo
+from wheatdet.settings.rules import Config, validate
+from wheatdet.training.components import build, with_defaults
+from wheatdet.training.config import defaults
+from wheatdet.training.dataset import Batch, CropDataset, ResumableSampler
+from wheatdet.training.hardware import loader_settings
+from wheatdet.training.io import progress_in
 
 
-class Batch(NamedTuple):
-    images: Tensor  # (B, H, W, 3) uint8
-    truth: Truth
-    names: list[str]
+class DetectorDataModule(LightningDataModule):
+    """`settings` are those of the config's `data` section. The scale is by default the model's."""
 
-
-class _Rounds:
-    """An endless sequence of images, in shuffled rounds."""
-
-    def __init__(self, images: list[LabelledImage], balance: float, seed: list[int]) -> None:
-        self.images, self.seed = images, seed
-        sizes = Counter(image.domain for image in images)
-        weights = np.array([sizes[image.domain] for image in images], float) ** -balance
-        self._turns = np.cumsum(weights / weights.mean())
-        self._round, self._order = -1, np.zeros(0, int)
-
-    def __getitem__(self, position: int) -> LabelledImage:
-        this_round, place = divmod(position, len(self.images))
-        if this_round != self._round:
-            # Evenly spaced draws: each image comes as often as its weight says, to within 1.
-            rng = np.random.default_rng([*self.seed, this_round])
-            draws = np.arange(len(self._turns)) + rng.random()
-            self._round = this_round
-            self._order = rng.permutation(np.searchsorted(self._turns[:-1], draws))
-        return self.images[self._order[place]]
-
-
-class Crops(Dataset[Batch | ImageError]):
-    """Endless batches: the images in shuffled rounds, each crop with its own seed."""
+    trainer: Trainer
+    data: TrainingSet
 
     def __init__(
         self,
-        data: TrainingData,
-        augment: Augment,
-        batch_size: int,
-        seed: int,
-        cache_bytes: float,
-        balance: float = 0.0,
-    ) -> None:
-        self.data, self.augment, self.batch_size, self.seed = data, augment, batch_size, seed
-        self._cache: dict[Path, np.ndarray] = {}
-        self._cache_room = cache_bytes
-        self._main = _Rounds(data.train, balance, [seed, 0])
-        self._extra = [
-            _Rounds(pool.images, balance, [seed, 2 + index])
-            for index, pool in enumerate(data.extra)
-        ]
-
-    def __getitem__(self, number: int) -> Batch | ImageError:
-        first = number * self.batch_size
-        try:
-            crops = [self._crop(position) for position in range(first, first + self.batch_size)]
-        except ImageError as error:
-            return error  # raised in a worker, it would arrive wrapped in a traceback
-        pixels, boxes, names = zip(*crops, strict=True)
-        return Batch(torch.from_numpy(np.stack(pixels)), pad_boxes(list(boxes)), list(names))
-
-    def image_at(self, position: int) -> LabelledImage:
-        """Each extra pool takes evenly spaced turns from the positions that are left."""
-        left = 1.0
-        for pool, rounds in zip(self.data.extra, self._extra, strict=True):
-            taken = int(position * pool.share / left)
-            if int((position + 1) * pool.share / left) > taken:
-                return rounds[taken]
-            position, left = position - taken, left - pool.share
-        return self._main[position]
-
-    def _crop(self, position: int) -> tuple[np.ndarray, np.ndarray, str]:
-        image = self.image_at(position)
-        if (pixels := self._cache.get(image.file)) is None:
-            pixels = read_scaled(image.file, self.data.scale_of(image))
-            if pixels.nbytes <= self._cache_room:
-                self._cache[image.file] = pixels
-                self._cache_room -= pixels.nbytes
-        boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
-        rng = np.random.default_rng([self.seed, 1, position])
-        return *self.augment(pixels, boxes, rng), image.name
-
-
-class BatchNumbers:
-    """One epoch of this rank's batch numbers, from wherever the run has got to."""
-
-    def __init__(self, length: int, progress: Progress, rank: int, ranks: int) -> None:
-        self.length, self.progress, self.rank, self.ranks = length, progress, rank, ranks
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __iter__(self) -> Iterator[int]:
-        first = self.progress.batches
-        return (step * self.ranks + self.rank for step in range(first, first + self.length))
-
-
-class CropDataModule(LightningDataModule):
-    def __init__(
-        self, crops: Crops, crops_per_image: int, workers: int, progress: Progress
+        root: str | Path | None,
+        augment: Config | Augment | None = None,
+        seed: int = 0,
+        scale: float | None = None,
+        **settings: Any,
     ) -> None:
         super().__init__()
-        self.crops, self.workers, self.progress = crops, workers, progress
-        self.crops_per_epoch = crops_per_image * len(crops.data.train)
+        usual = defaults()
+        self.settings = usual["data"] | settings | {"root": root}
+        validate(usual | {"data": self.settings}, usual)
+        self.seed, self.scale, self.crops_done = seed, scale, 0
+        if not callable(augment):
+            augment = build("augment", with_defaults(usual["augment"], augment))
+        self.augment: Any = augment
 
-    def train_dataloader(self) -> DataLoader[Batch | ImageError]:
-        assert self.trainer
-        ranks = self.trainer.world_size
-        length = -(-self.crops_per_epoch // (self.crops.batch_size * ranks))
-        return DataLoader(
-            self.crops,
-            batch_size=None,
-            sampler=BatchNumbers(length, self.progress, self.trainer.global_rank, ranks),
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
-            pin_memory=self.trainer.strategy.root_device.type == "cuda",
-            worker_init_fn=_leave_signals_to_the_trainer,
+    def setup(self, stage: str) -> None:
+        if not hasattr(self, "data"):
+            self.read(self.trainer.lightning_module.info)  # type: ignore[arg-type]
+        self.batch_size, self.workers = loader_settings(self.settings, self.trainer)
+
+    def read(self, info: ModelInfo) -> None:
+        """Read, check and split the labels, and scale them for this model."""
+        known = info.provenance.get("data_fingerprint")
+        scale = info.scale if known or not self.scale else self.scale
+        prepare = partial(prepare_data, self.settings, self.seed, scale, info.head_px)
+        self.data = prepare()
+        if known and known != self.data.fingerprint and "split" not in info.provenance:
+            as_it_was = prepare(keep_repeated_boxes=True)  # a run of 0.1.0 kept them
+            self.data = as_it_was if as_it_was.fingerprint == known else self.data
+
+    def describe(self, info: ModelInfo) -> ModelInfo:
+        """The model's record, once it trains on this data. It names no folder of this machine."""
+        data, old = self.data, info.provenance
+        ids = {x: data.ids(x) for x in ("train", "val")}
+        if old.get("data_fingerprint") == data.fingerprint:
+            return replace(info, provenance=old | {"split": ids})
+        provenance = {
+            "wheatdet": __version__,
+            "started_from": old if "data_fingerprint" in old else old["started_from"],
+            "synthetic_data": self.settings["demo"],
+            "train_images": len(data.train),
+            "val_images": len(data.val),
+            "data_fingerprint": data.fingerprint,
+            "seed": self.seed,
+            "split": ids,
+        }
+        # Without a given resolution, heads are taken to be as large on the ground as before.
+        head_mm = info.head_px / info.scale * info.gsd_mm
+        gsd_mm = self.settings["gsd_mm"] or head_mm * data.scale / data.head_px
+        return replace(
+            info, scale=data.scale, gsd_mm=gsd_mm, head_px=data.head_px, provenance=provenance
         )
 
+    def train_dataloader(self) -> DataLoader[Any]:
+        cache_bytes = self.settings["cache_gb"] * 2**30 / self.trainer.num_devices
+        balance, shared = self.settings["balance"], self.workers > 0
+        crops = CropSequence(self.data, self.augment, self.seed, balance, cache_bytes, shared)
+        return DataLoader(
+            CropDataset(crops, self.batch_size),
+            batch_size=None,
+            sampler=ResumableSampler(self._epoch),
+            num_workers=self.workers,
+            persistent_workers=shared,
+            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+            worker_init_fn=_start_worker,
+        )
 
-def pad_boxes(boxes: list[np.ndarray]) -> Truth:
-    longest = max(1, *map(len, boxes))
-    padded = np.zeros((len(boxes), longest, 4), np.float32)
-    for row, own in zip(padded, boxes, strict=True):
-        row[: len(own)] = own
-    valid = np.arange(longest) < np.array([len(own) for own in boxes])[:, None]
-    return Truth(torch.from_numpy(padded), torch.from_numpy(valid))
+    def val_dataloader(self) -> np.ndarray:
+        """Each image on one rank only, but as many batches on each: DDP would wait otherwise."""
+        images, ranks = len(self.data.val), self.trainer.world_size
+        indices = np.r_[:images, [-1] * (-images % (self.batch_size * ranks))].astype(int)
+        return indices[self.trainer.global_rank :: ranks].reshape(-1, self.batch_size)
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        if isinstance(batch, UserError):
+            raise batch
+        if isinstance(batch, Batch):
+            self.crops_done += self.batch_size * self.trainer.world_size
+        return batch
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"crops_done": self.crops_done, "ranks": self.trainer.world_size}
+
+    def restore(self, checkpoint: dict[str, Any]) -> None:
+        """On another number of devices, the run stays at the same place in its epoch."""
+        ranks, state = self.trainer.world_size, checkpoint.get(type(self).__qualname__)
+        if state is None:  # from 0.1.0, which counted batches
+            before = progress_in(checkpoint)["ranks"] or ranks
+            crops = progress_in(checkpoint)["batches"] * self.batch_size * before
+            state = {"crops_done": crops, "ranks": before}
+        self.crops_done = state["crops_done"]
+        loop = checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]
+        if state["ranks"] != ranks and not loop["is_last_batch"]:
+            done = min(loop["current"]["ready"] * state["ranks"] // ranks, len(self._epoch()) - 1)
+            loop["current"] = {
+                x: n - loop["current"]["ready"] + done for x, n in loop["current"].items()
+            }
+
+    def _epoch(self) -> range:
+        stride = self.batch_size * self.trainer.world_size
+        first = self.crops_done + self.batch_size * self.trainer.global_rank
+        return range(first, first + self.settings["crops_per_image"] * len(self.data.train), stride)
 
 
-def _leave_signals_to_the_trainer(_worker: int) -> None:
+def _start_worker(_: int) -> None:
     """Ctrl-C and schedulers signal the whole group; workers must live until the run has saved."""
+    cv2.setNumThreads(0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -9,28 +9,47 @@ from typing import Any
 import cv2
 import torch
 from lightning import Trainer
+from lightning.pytorch.plugins import TorchSyncBatchNorm
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from timm.layers import convert_sync_batchnorm
 
-from wheatdet.counting.engines import usable_cores
+from wheatdet.devices import cuda_works, has_native_bfloat16, usable_cores
 from wheatdet.errors import UserError
+from wheatdet.settings.rules import Config, refuse_unknown
 
-_OWN_ARGUMENTS = {"callbacks", "logger", "plugins", "default_root_dir", "max_time", "self"}
+
+class SyncBatchNorm(TorchSyncBatchNorm):
+    """torch's converter drops the activation inside timm's BatchNormAct2d."""
+
+    def apply(self, model: torch.nn.Module) -> torch.nn.Module:
+        return convert_sync_batchnorm(model)
+
+    def revert(self, model: torch.nn.Module) -> torch.nn.Module:
+        return model
 
 
-def trainer_arguments(settings: dict[str, Any]) -> dict[str, Any]:
-    if unknown := set(settings) - (set(inspect.signature(Trainer).parameters) - _OWN_ARGUMENTS):
-        raise UserError(f"Wrong override: trainer.{min(unknown)} is not a setting of the trainer.")
-    arguments = dict(settings)
-    if arguments["accelerator"] == "auto" and torch.cuda.is_available():
-        arguments["accelerator"] = "cuda"
+def trainer_arguments(settings: Config) -> Config:
+    refuse_unknown(settings, inspect.signature(Trainer).parameters, "trainer.")
+    arguments: dict[str, Any] = settings | {"plugins": []}
+    if arguments["accelerator"] == "auto":
+        arguments["accelerator"] = "cuda" if cuda_works() else "cpu"
+    on_cuda = arguments["accelerator"] in ("cuda", "gpu") and torch.cuda.is_available()
     if "TORCHELASTIC_RUN_ID" in os.environ:
         arguments["devices"] = int(os.environ["LOCAL_WORLD_SIZE"])
         arguments["num_nodes"] = int(os.environ["WORLD_SIZE"]) // arguments["devices"]
+    elif not _started_by_srun(arguments):  # or Lightning waits for the tasks of a plain sbatch job
+        arguments["plugins"].append(LightningEnvironment())
     if arguments["precision"] == "auto":
-        arguments["precision"] = _fastest_precision(arguments["accelerator"])
+        native = has_native_bfloat16("cuda" if on_cuda else arguments["accelerator"])
+        arguments["precision"] = "bf16-mixed" if native else "16-mixed" if on_cuda else "32-true"
+    if arguments.pop("sync_batchnorm", False):
+        if not on_cuda:
+            raise UserError("trainer.sync_batchnorm needs GPUs.")
+        arguments["plugins"].append(SyncBatchNorm())
     return arguments
 
 
-def loader_settings(data: dict[str, Any], trainer: Trainer) -> tuple[int, int]:
+def loader_settings(data: Config, trainer: Trainer) -> tuple[int, int]:
     """Batch size and workers. On a CPU, workers would only take cores from the network."""
     on_cpu = trainer.strategy.root_device.type == "cpu"
     spare = _cores_per_rank(trainer) // 8 if on_cpu else min(_cores_per_rank(trainer) - 1, 12)
@@ -40,8 +59,7 @@ def loader_settings(data: dict[str, Any], trainer: Trainer) -> tuple[int, int]:
 
 def tune_process(trainer: Trainer) -> None:
     cv2.setNumThreads(0)
-    if trainer.num_devices > 1:
-        torch.set_num_threads(min(_cores_per_rank(trainer), torch.get_num_threads()))
+    torch.set_num_threads(min(_cores_per_rank(trainer), torch.get_num_threads()))
     if trainer.strategy.root_device.type == "cpu" and platform.libc_ver()[0] == "glibc":
         # By default glibc hands every activation back to the kernel, and faults it in again.
         trim_threshold, mmap_threshold = -1, -3
@@ -49,13 +67,13 @@ def tune_process(trainer: Trainer) -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
+def _started_by_srun(arguments: Config) -> bool:
+    tasks = int(os.environ.get("SLURM_NTASKS", "1"))
+    as_if = "MASTER_ADDR" in os.environ and arguments["devices"] * arguments["num_nodes"] == tasks
+    return tasks > 1 and "LOCAL_RANK" not in os.environ and ("SLURM_STEP_ID" in os.environ or as_if)
+
+
 def _cores_per_rank(trainer: Trainer) -> int:
-    shared = 1 if "LOCAL_WORLD_SIZE" in os.environ or "SLURM_NTASKS" in os.environ else None
-    return max(usable_cores() // (shared or trainer.num_devices), 1)
-
-
-def _fastest_precision(accelerator: str) -> str:
-    if accelerator in ("cuda", "gpu") and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bf16-mixed" if native else "16-mixed"
-    return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
+    """torchrun and srun have shared the cores out already."""
+    own = isinstance(getattr(trainer.strategy, "cluster_environment", None), LightningEnvironment)
+    return max(usable_cores() // (trainer.num_devices if own else 1), 1)

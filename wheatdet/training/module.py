@@ -1,66 +1,177 @@
-"""The LightningModule: a detector, its objective, its optimiser and its weight average."""
+"""The LightningModule: a detector, its objective, its optimiser and its schedule."""
 
-import copy
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.errors import UserError
-from wheatdet.models.model_file import METADATA_KEY, ModelInfo
-from wheatdet.models.ssd import SSD
+from wheatdet.jobs.detect import detect_all
+from wheatdet.metrics.matching import ImageResult
+from wheatdet.metrics.thresholds import calibrated
+from wheatdet.models.model_file import METADATA_KEY, ModelFile, ModelInfo, read_model
+from wheatdet.models.starting import start_from, start_new
 from wheatdet.models.structures import Objective
-from wheatdet.training.config import Config
-from wheatdet.training.datamodule import Batch
-from wheatdet.training.optimizers import frozen_parts, make_optimizer
-from wheatdet.training.progress import Progress
+from wheatdet.plugins import add_plugins
+from wheatdet.settings.rules import Config, refuse_unknown
+from wheatdet.training.components import build, with_defaults
+from wheatdet.training.config import defaults
+from wheatdet.training.dataset import Batch
+from wheatdet.training.io import load_checkpoint, progress_in
+
+_OPTIMIZERS: dict[str, Config] = {
+    "muon": {"_target_": "wheatdet.models.muon.Muon", "nesterov": True, "betas": [0.9, 0.99]},
+    "adamw": {"_target_": "torch.optim.AdamW"},
+    "sgd": {"_target_": "torch.optim.SGD", "momentum": 0.9},
+}
+_NOT_THE_OPTIMIZERS = ("name", "warmup_steps", "average_decay", "frozen")
 
 
 class DetectorModule(LightningModule):
+    """Each dict holds changes to the config section of its name. `init` is a starting model."""
+
     def __init__(
         self,
-        detector: SSD,
-        objective: Objective,
-        info: ModelInfo,
-        config: Config,
-        progress: Progress,
+        model: Config | None = None,
+        objective: Config | None = None,
+        optimizer: Config | None = None,
+        scheduler: Config | None = None,
+        init: str | Path | None = None,
+        seed: int | None = None,
+        compile: bool = False,
+        plugins: Sequence[str] = (),
     ) -> None:
         super().__init__()
-        self.detector, self.objective, self.info = detector, objective, info
-        self.config, self.settings, self.progress = config, config["optimizer"], progress
-        self.average = copy.deepcopy(detector).requires_grad_(False).eval()
-        self.dense = torch.compile(detector.dense) if config["compile"] else detector.dense
-        self.frozen = frozen_parts(detector, self.settings["frozen"])
-        for part in self.frozen:
-            part.requires_grad_(False)
-        self.fault = ""  # why this rank cannot go on; the supervisor stops all ranks
+        add_plugins(plugins)
+        usual, model, objective = defaults(), model or {}, objective or {}
+        if seed is not None:
+            torch.manual_seed(seed)
+        self.detector, self.info = (
+            start_from(read_model(init), model) if init else start_new(usual["model"] | model)
+        )
+        refuse_unknown(objective, usual["objective"], "objective.")
+        parts = {x: with_defaults(part, objective.get(x)) for x, part in usual["objective"].items()}
+        self.objective = Objective(**{x: build(f"objective.{x}", parts[x]) for x in parts})
+        settings = {
+            "model": asdict(self.info.architecture) | {"pretrained": False},
+            "objective": parts,
+            "optimizer": usual["optimizer"] | (optimizer or {}),
+            "scheduler": with_defaults(usual["scheduler"], scheduler),
+            "seed": torch.initial_seed() % 2**32,
+            "compile": compile,
+        }
+        self.save_hyperparameters(settings, logger=False)
+        modules = {name: part for name, part in self.detector.named_modules() if name}
+        refuse_unknown(frozen := self.hparams["optimizer"]["frozen"], modules, "optimizer.frozen=")
+        self.frozen = [modules[x].requires_grad_(False) for x in frozen]
+        self.least_fraction = 0.0  # of the schedule, by the epochs or a time budget
+        self._results: dict[int, ImageResult] = {}
 
-    def on_train_start(self) -> None:
-        self.average.eval()
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | Path,
+        map_location: Any = None,
+        strict: bool | None = None,
+        **changes: Any,
+    ) -> Self:
+        """With the averaged weights. Lightning's own would import a class that the file names."""
+        changes.pop("weights_only", None)  # always
+        checkpoint = load_checkpoint(Path(checkpoint_path))
+        module = cls(**checkpoint["hyper_parameters"] | changes)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(checkpoint["state_dict"], strict is not False)
+        return module.to(map_location) if isinstance(map_location, str | torch.device) else module
+
+    @property
+    def fraction(self) -> float:
+        """How much of the schedule is done: by epochs, steps or time, whichever is furthest."""
+        by_steps = self.global_step / self.trainer.max_steps if self.trainer.max_steps > 0 else 0
+        return min(max(self.least_fraction, by_steps), 1)
+
+    def model_file(self) -> ModelFile:
+        weights = {name: x.cpu().numpy().copy() for name, x in self.detector.state_dict().items()}
+        return ModelFile(self.info, weights)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.detector(images)
+
+    def on_fit_start(self) -> None:
+        self.info = self.trainer.datamodule.describe(self.info)  # type: ignore[attr-defined]
+        dense = self.detector.dense
+        self._dense = torch.compile(dense) if self.hparams["compile"] else dense
+        self.train()
         for part in self.frozen:
             part.eval()
-        self._averaged, self._current = map(_floats, (self.average, self.detector))
 
-    def training_step(self, batch: Batch | UserError) -> Tensor:
-        if isinstance(batch, UserError):
-            raise batch
-        torch.default_generator.manual_seed(self.config["seed"] + self.progress.batches)
-        parts = self.detector.losses(self.dense(batch.images), batch.truth, self.objective)
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        torch.default_generator.manual_seed(self.hparams["seed"] + batch.position)
+        parts = self.detector.losses(self._dense(batch.images), batch.truth, self.objective)
         loss = torch.stack(list(parts.values())).sum()
-        if not loss.isfinite():
-            self.fault = f"The loss is {loss.item()} on the images {', '.join(batch.names)}."
-        self.log("loss", loss, prog_bar=True, batch_size=len(batch.names))
-        if self.trainer._logger_connector.should_update_logs:
-            rate = self.trainer.optimizers[0].param_groups[0]["lr"]
-            self.log_dict({"lr": rate} | {f"loss_{name}": x for name, x in parts.items()})
+        epochs = self.current_epoch + (batch_idx + 1) / self.trainer.num_training_batches
+        self.least_fraction = max(self.least_fraction, epochs / (self.trainer.max_epochs or -1))
+        self.log("loss", loss, prog_bar=True)
+        rate = self.trainer.optimizers[0].param_groups[0]["lr"]
+        self.log_dict({"lr": rate} | {f"loss_{name}": value for name, value in parts.items()})
         return loss
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def on_validation_epoch_start(self) -> None:
+        self._results = {}
+        if self.trainer.world_size > 1:  # each rank has BatchNorm statistics of its own
+            for buffer in self.detector.buffers():
+                torch.distributed.broadcast(buffer, 0)
+
+    def validation_step(self, batch: np.ndarray) -> None:
+        """Through the path that users count with. The batch holds indices, padded with -1."""
+        data, engine = self.trainer.datamodule.data, TorchEngine(self.detector)  # type: ignore[attr-defined]
+        for scale in ("native", "auto"):
+            own = [i for i in batch[batch >= 0] if data.scale_rule(data.val[i]) == scale]
+            counter = HeadCounter(ModelFile(self.info, {}), scale=scale, device=engine)
+            results, _ = detect_all(counter, [data.val[i] for i in own])
+            self._results |= zip(own, results, strict=True)
+
+    def on_validation_epoch_end(self) -> None:
+        shares = [self._results] * self.trainer.world_size
+        if self.trainer.world_size > 1:  # WDA and thresholds cannot be averaged over ranks
+            torch.distributed.all_gather_object(shares, self._results)
+        if not self.trainer.sanity_checking:
+            results = dict(sorted(pair for share in shares for pair in share.items()))
+            self.info = calibrated(self.info, list(results.values()), self.global_step)
+            self.scores = self.info.provenance["validation"]
+            self.log_dict({f"val_{name}": x for name, x in self.scores.items()}, sync_dist=True)
+
+    def configure_optimizers(self) -> Any:
+        settings = self.hparams["optimizer"]
+        refuse_unknown([settings["name"]], _OPTIMIZERS, "optimizer.name=")
+        own = {x: settings[x] for x in settings.keys() - set(_NOT_THE_OPTIMIZERS)}
+        parameters = [x for x in self.parameters() if x.requires_grad]
+        groups = [
+            {"params": [x for x in parameters if x.dim() > 1]},
+            {"params": [x for x in parameters if x.dim() <= 1], "weight_decay": 0.0},
+        ]
         # With float16 a fused optimiser unscales gradients itself, too late to clip them.
         fused = self.device.type in ("cpu", "cuda") and self.trainer.precision != "16-mixed"
-        return make_optimizer(self.detector, self.settings, fused)
+        fused &= settings["name"] == "adamw" and "_target_" not in own
+        chosen = with_defaults(_OPTIMIZERS[settings["name"]], own)
+        optimizer = build("optimizer", chosen, groups, fused=fused or None)
+        schedule = build("scheduler", self.hparams["scheduler"], optimizer=optimizer)
+        warmup = settings["warmup_steps"]
+        if not isinstance(schedule, LRScheduler):
+            factor = schedule
+            schedule = LambdaLR(
+                optimizer, lambda step: min((step + 1) / max(warmup, 1), 1) * factor(self.fraction)
+            )
+        elif warmup:
+            raise UserError("A scheduler of torch's has no warm-up: add optimizer.warmup_steps=0.")
+        return [optimizer], [{"scheduler": schedule, "interval": "step", "monitor": "loss"}]
 
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
@@ -69,25 +180,14 @@ class DetectorModule(LightningModule):
         by_value = gradient_clip_algorithm == "value"
         clip = nn.utils.clip_grad_value_ if by_value else nn.utils.clip_grad_norm_
         if gradient_clip_val:
-            clip(self.detector.parameters(), gradient_clip_val)
-
-    def optimizer_step(self, epoch: int, index: int, optimizer: Any, closure: Any = None) -> None:
-        step = self.global_step
-        factor = self.progress.lr_factor(step, self.settings["warmup_steps"])
-        for group in optimizer.param_groups:
-            group["lr"] = self.settings["lr"] * factor
-        optimizer.step(closure=closure)
-        # The warm-up lets the average follow in a short run too.
-        decay = min(self.settings["average_decay"], (step + 1) / (step + 10))
-        torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
+            clip(self.parameters(), gradient_clip_val)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[METADATA_KEY] = {
-            "info": self.info.to_json(),
-            "config": self.config,
-            "progress": asdict(self.progress),
-        }
+        progress_in(checkpoint)["fraction"] = self.fraction
+        checkpoint[METADATA_KEY]["info"] = self.info.to_json()
 
-
-def _floats(module: nn.Module) -> list[Tensor]:
-    return [value for value in module.state_dict().values() if value.is_floating_point()]
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.info = ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], Path("the checkpoint"))
+        if self._trainer:  # resuming, rather than only taking the weights
+            self.least_fraction = progress_in(checkpoint)["fraction"]
+            self.trainer.datamodule.restore(checkpoint)  # type: ignore[attr-defined]

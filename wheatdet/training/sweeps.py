@@ -1,6 +1,5 @@
 """Expanding a sweep into its runs, and comparing them afterwards."""
 
-import csv
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
+from wheatdet.data.tables.cells import as_csv, safe_text
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import read_model
-from wheatdet.training.config import compose_config
-from wheatdet.training.overrides import TEXT_KEYS, key_of
+from wheatdet.results.folder import OutputFolder
+from wheatdet.training.config import TEXT_KEY, compose_config, key_of
 
 _METRICS = ("wda", "ap50", "count_rrmse")
 
@@ -36,7 +36,13 @@ def plan(overrides: list[str], default_dir: Path) -> list[SweepRun]:
     return runs
 
 
-def compare(runs: list[SweepRun]) -> str:
+def summary_folder(runs: list[SweepRun]) -> OutputFolder:
+    overwrite = compose_config(runs[0].overrides)["overwrite"]
+    advice = None if overwrite else "Choose another run_dir, or replace it with overwrite=true."
+    return OutputFolder(runs[0].folder.parent, "sweep", ["sweep.csv"], advice=advice).check()
+
+
+def compare(runs: list[SweepRun], folder: OutputFolder) -> str:
     """Write `sweep.csv` beside the runs that finished, and return it as text, best first."""
     finished = [run for run in runs if (run.folder / "model.safetensors").exists()]
     if not finished:
@@ -46,15 +52,14 @@ def compare(runs: list[SweepRun]) -> str:
     for run in sorted(finished, key=lambda run: -scores[run.folder]["wda"]):
         figures = (f"{scores[run.folder].get(name, float('nan')):.3f}" for name in _METRICS)
         rows.append([run.folder.name, *figures, " ".join(x.lstrip("+") for x in run.varied)])
-    path = runs[0].folder.with_name("sweep.csv")
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(rows)
+    folder.write("sweep.csv", as_csv(map(safe_text, row) for row in rows))
+    path = folder.root / "sweep.csv"
     return "\n".join([*("".join(cell.ljust(17) for cell in row) for row in rows), f"Wrote {path}"])
 
 
 def _choices(override: str) -> list[str]:
     key, _, value = override.partition("=")
-    if key_of(override) in TEXT_KEYS:
+    if TEXT_KEY.fullmatch(key_of(override)):
         return [override] if value[:1] in "'\"" else [f"{key}={x}" for x in value.split(",")]
     try:
         parsed = OverridesParser.create().parse_override(override)

@@ -1,1 +1,1 @@
-"""Orthomosaics and plot polygons. These modules need the extra `geo`."""
+"""Orthomosaics. These modules need the extra `geo`."""

@@ -20,9 +20,9 @@ from rasterio.windows import Window as RasterWindow
 from wheatdet.counting.blanks import blank_pixels
 from wheatdet.counting.geo.bands import COLOURS, colours_named
 from wheatdet.counting.sources import Pixels
-from wheatdet.data import images
-from wheatdet.data.images import PADDING_COLOUR, ImageError
-from wheatdet.data.resampling import Window, resize_window, scaled_size
+from wheatdet.data.images import reading
+from wheatdet.data.images.reading import PADDING_COLOUR, ImageError
+from wheatdet.data.images.resampling import Window, resize_window, scaled_size
 
 MAX_PIXELS = 10**12
 # GDAL would keep 5% of the machine's memory. Strips are needed again by the next tile in the row.
@@ -74,7 +74,7 @@ class Raster:
     def read(self, scale: float, window: Window) -> Pixels:
         scaled = scaled_size(self.size, scale)
         image = resize_window(self._read_reduced, self.stored_size, scaled, window)
-        rgb, valid = images.split_alpha(image)
+        rgb, valid = reading.split_alpha(image)
         if valid is None and (blank := blank_pixels(rgb, _BLANK_RUN)) is not None:
             return np.where(blank[..., None], np.array(PADDING_COLOUR, np.uint8), rgb), ~blank
         return rgb, valid
@@ -121,7 +121,7 @@ class Raster:
         if deep:
             masks.append(np.isfinite(planes).all(axis=0))
             for plane, values in zip(rgb, planes, strict=True):
-                plane[:] = images.to_8_bit(values, white)
+                plane[:] = reading.to_8_bit(values, white)
         mode = "RGBX"
         if not (valid := np.all(masks, axis=0)).all():
             mode, pixels[..., 3] = "RGBA", valid * np.uint8(255)
@@ -154,7 +154,7 @@ class Raster:
         sample = self._sample()
         if untagged and len(np.unique(sample[3].compressed())) <= 2 and sample[3].max() >= 255:
             alpha = 4  # a mask that lost its tag, not a near-infrared band
-        return colours, alpha, images.white_level(sample[np.subtract(colours, 1)].compressed())
+        return colours, alpha, reading.white_level(sample[np.subtract(colours, 1)].compressed())
 
     def _sample(self) -> np.ma.MaskedArray:
         xs, ys = (

@@ -20,7 +20,7 @@ constexpr const char* kForward =
     "Tensor(c!) fault) -> ()";
 // `sums` starts at zero, in float32 or float64.
 constexpr const char* kBackward =
-    "unpool(Tensor gradient, Tensor rois, Tensor argmax, Tensor(a!) sums) -> ()";
+    "roi_pool_backward(Tensor gradient, Tensor rois, Tensor argmax, Tensor(a!) sums) -> ()";
 
 inline Shape shape_of(const Tensor& features, const Tensor& output) {
   return {features.size(0), features.size(1), features.size(2), features.size(3),

@@ -64,7 +64,7 @@ void pool(Tensor features, Tensor rois, double scale, Tensor output, Tensor argm
   const Shape shape = shape_of(features, output);
   const int64_t bins = shape.rows * shape.columns, size = bins * shape.channels;
   const bool channels_first = !output.is_contiguous();
-  int32_t* const winners = argmax.numel() ? data<int32_t>(argmax) : nullptr;
+  int32_t* const cells_out = argmax.numel() ? data<int32_t>(argmax) : nullptr;
   prefer_huge_pages(output);
   prefer_huge_pages(argmax);
   std::atomic<bool> invalid = false;
@@ -84,10 +84,10 @@ void pool(Tensor features, Tensor rois, double scale, Tensor output, Tensor argm
           continue;
         }
         T* target = channels_first ? scratch.data() : pooled + k * size;
-        if (winners) {
-          pool_roi<true>(input, roi, R(scale), shape, target, winners + k * size);
+        if (cells_out) {
+          pool_roi<true>(input, roi, R(scale), shape, target, cells_out + k * size);
         } else {
-          pool_roi<false>(input, roi, R(scale), shape, target, winners);
+          pool_roi<false>(input, roi, R(scale), shape, target, cells_out);
         }
         if (channels_first) transpose(target, bins, shape.channels, pooled + k * size);
       }
@@ -97,14 +97,14 @@ void pool(Tensor features, Tensor rois, double scale, Tensor output, Tensor argm
 }
 
 // Threads share out channels, so no sum needs an atomic and its order never varies.
-void unpool(Tensor gradient, Tensor rois, Tensor argmax, Tensor sums) {
+void roi_pool_backward(Tensor gradient, Tensor rois, Tensor argmax, Tensor sums) {
   const Shape shape = shape_of(sums, gradient);
   const int64_t channels = shape.channels, cells = shape.height * shape.width;
   const int64_t lines = (channels + kLineChannels - 1) / kLineChannels;
   const int64_t grain = kTaskElements * lines / gradient.numel() + 1;
   const int64_t step[4] = {gradient.stride(0), gradient.stride(1), gradient.stride(2),
                            gradient.stride(3)};
-  const int32_t* const winners = data<int32_t>(argmax);
+  const int32_t* const all_cells = data<int32_t>(argmax);
   dispatch(gradient, rois, [&](auto value, auto coordinate) {
     using T = decltype(value);
     using R = decltype(coordinate);
@@ -120,7 +120,7 @@ void unpool(Tensor gradient, Tensor rois, Tensor argmax, Tensor sums) {
       for (int64_t k = 0; k < shape.rois; ++k) {
         if (!is_valid(boxes + 5 * k, shape.images)) continue;
         Wide<T>* map = own.data() + int64_t(boxes[5 * k]) * cells * pitch;
-        const int32_t* cell = winners + k * shape.rows * shape.columns * channels + begin;
+        const int32_t* cell = all_cells + k * shape.rows * shape.columns * channels + begin;
         for (int64_t row = 0; row < shape.rows; ++row) {
           for (int64_t column = 0; column < shape.columns; ++column, cell += channels) {
             const T* values =
@@ -149,7 +149,7 @@ STABLE_TORCH_LIBRARY(wheatdet_cpu, m) {
 
 STABLE_TORCH_LIBRARY_IMPL(wheatdet_cpu, CPU, m) {
   m.impl("pool", TORCH_BOX(&pool));
-  m.impl("unpool", TORCH_BOX(&unpool));
+  m.impl("roi_pool_backward", TORCH_BOX(&roi_pool_backward));
 }
 
 }  // namespace wheatdet

@@ -1,0 +1,4 @@
+# The time budget, signals and checkpoints are always there.
+ema:
+  _target_: wheatdet.training.callbacks.EMA
+  decay: ${optimizer.average_decay}

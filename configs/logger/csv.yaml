@@ -1,0 +1,2 @@
+# Only metrics.csv.
+tensorboard: null

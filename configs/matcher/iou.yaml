@@ -1,0 +1,3 @@
+# @package objective.matcher
+_target_: wheatdet.models.matchers.IouMatcher
+threshold: 0.5

@@ -1,0 +1,3 @@
+defaults: [muon]
+
+name: adamw

@@ -1,0 +1,2 @@
+_target_: wheatdet.models.schedules.Linear
+final: 0.01

@@ -1,0 +1,83 @@
+"""COCO JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wheatdet.data.boxes import as_boxes
+from wheatdet.data.labels.folder import Folder
+from wheatdet.data.labels.formats import documents
+from wheatdet.data.labels.label_set import CROWD, LabelledImage
+from wheatdet.data.labels.split_names import split_named
+from wheatdet.data.names import posix
+
+
+def find_label_files(files: Sequence[Path]) -> list[Path]:
+    return documents.containing(files, ".json", '"images"', '"file_name"', '"annotations"')
+
+
+def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
+    document = documents.load_json(path)
+    classes = {str(kind["id"]): str(kind["name"]) for kind in document.get("categories", [])}
+    by_image: dict[str, list[dict[str, Any]]] = {str(x["id"]): [] for x in document["images"]}
+    if len(by_image) < len(document["images"]):
+        raise ValueError("two images have the same id")
+    for annotation in document["annotations"]:
+        if (own := by_image.get(str(annotation["image_id"]))) is None:
+            raise ValueError(f"an annotation is for the unlisted image {annotation['image_id']}")
+        own.append(annotation)
+
+    for image, annotations in zip(document["images"], by_image.values(), strict=True):
+        kinds = (
+            CROWD if x.get("iscrowd") in (1, "1") else str(x["category_id"]) for x in annotations
+        )
+        yield LabelledImage(
+            posix(image["file_name"]),
+            folder.find(image["file_name"], path),
+            as_boxes([_box(annotation) for annotation in annotations]),
+            f"{path}, image id {image['id']}",
+            tuple(classes.get(kind, kind) for kind in kinds),
+            documents.declared_size(image.get("width"), image.get("height")),
+            str(image.get("domain", "")),
+            split_named(str(image.get("split", ""))),
+            scores=tuple(float(x["score"]) for x in annotations if x.get("score") is not None),
+        )
+
+
+def write(images: Sequence[LabelledImage], out: Path, split: str) -> None:
+    entries, annotations = [], []
+    for image_id, image in enumerate(images, 1):
+        width, height = image.known_size
+        entry = {"id": image_id, "file_name": image.name, "width": width, "height": height}
+        entries.append(entry | ({"domain": image.domain} if image.domain else {}))
+        annotations += [
+            {"image_id": image_id, "category_id": 1, "bbox": box, "area": box[2] * box[3]}
+            for box in corner_and_size(image.boxes)
+        ]
+    document = {
+        "info": {},
+        "images": entries,
+        "annotations": [x | {"id": i, "iscrowd": 0} for i, x in enumerate(annotations, 1)],
+        "categories": [{"id": 1, "name": documents.HEAD_CLASS}],
+    }
+    (out / "annotations").mkdir(exist_ok=True)
+    (out / "annotations" / f"instances_{split}.json").write_text(json.dumps(document))
+
+
+def corner_and_size(boxes: np.ndarray) -> list[list[float]]:
+    corners = boxes.astype(float)
+    return np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]].round(3).tolist()
+
+
+def _box(annotation: dict[str, Any]) -> list[float]:
+    if not annotation.get("bbox"):
+        return documents.enclosing(np.concatenate(annotation["segmentation"]))
+    x, y, width, height = map(float, annotation["bbox"])
+    attributes = annotation.get("attributes")
+    turn = attributes.get("rotation", 0) if isinstance(attributes, dict) else 0  # CVAT's exports
+    return documents.rotated(
+        documents.sized(x, y, width, height), turn, (x + width / 2, y + height / 2)
+    )

@@ -1,0 +1,186 @@
+"""From a run's `data` settings to checked, split images with the scale of each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wheatdet.data.boxes import areas, as_boxes
+from wheatdet.data.images.reading import is_image, upright_size, walk
+from wheatdet.data.labels import checks
+from wheatdet.data.labels.formats import read_dataset
+from wheatdet.data.labels.identity import data_fingerprint, picture_id
+from wheatdet.data.labels.label_set import LabelledImage, LabelSet
+from wheatdet.data.labels.splits import train_and_val
+from wheatdet.data.sources.demo import write_demo
+from wheatdet.errors import UserError
+
+EXTRA_DEFAULTS = {"split": "train", "format": None, "head_class": None}
+# Heads may be this many times the model's size, or that fraction of it, before resizing.
+_COLLECTION_TOLERANCE = 1.3
+_IMAGE_TOLERANCE = 1.8
+_SMALLEST_NEGATIVE = 256  # network pixels; a smaller picture would give crops of mostly padding
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Images that supply a fixed share of the crops."""
+
+    name: str
+    images: list[LabelledImage]
+    share: float
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    train: list[LabelledImage]
+    val: list[LabelledImage]
+    extra: list[Pool]
+    unused: list[LabelledImage]  # the test split, and images with disputed labels
+    scale: float  # of most images; the model's native scale
+    outliers: dict[Path, float]  # the scale of images whose heads are of quite another size
+    head_px: float
+    notes: list[str]
+    files: list[Path]  # all that was read
+
+    def scale_of(self, image: LabelledImage) -> float:
+        return self.outliers.get(image.file, self.scale)
+
+    def scale_rule(self, image: LabelledImage) -> str:
+        """How validation counts the image: it searches only where the heads' size is unusual."""
+        return "auto" if image.file in self.outliers else "native"
+
+    def ids(self, split: str) -> str:
+        return " ".join(row["id"] for row in self.split_rows if row["split"] == split)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        extra = [(pool.name, pool.images) for pool in self.extra]
+        return data_fingerprint([("train", self.train), ("val", self.val), *extra])
+
+    @cached_property
+    def split_rows(self) -> list[dict[str, str]]:
+        """Each image's use in the run, and the id by which it is known wherever it moves."""
+        parts = [("", "train", self.train), ("", "val", self.val), ("", "", self.unused)]
+        return [
+            {
+                "image": image.name,
+                "split": split or ("test" if image.split == "test" else "unused"),
+                "domain": image.domain,
+                "source": source,
+                "id": picture_id(image.file),
+            }
+            for source, split, images in (
+                *parts,
+                *((x.name, "train", x.images) for x in self.extra),
+            )
+            for image in images
+        ]
+
+
+def prepare_data(
+    settings: dict[str, Any],
+    seed: int,
+    scale: float,
+    head_px: float,
+    keep_repeated_boxes: bool = False,
+) -> TrainingSet:
+    """`scale` is kept unless it would leave the heads far from `head_px` network pixels."""
+    if settings["root"] is None:
+        raise UserError("Give the data: data.root=PATH, or data=demo for a synthetic field.")
+    if settings["demo"]:
+        write_demo(Path(settings["root"]))
+    main = _read(settings, keep_repeated_boxes)
+    given = {name: EXTRA_DEFAULTS | x for name, x in settings["extra"].items()}
+    others = {name: _read(x) for name, x in given.items()}
+    extra = [
+        Pool(name, list(_of_split(others[name], x["split"])), x["share"])
+        for name, x in given.items()
+    ]
+    train, val, extra = _split(main.images, extra, settings, seed)
+    if not any(len(image.boxes) for image in train):
+        raise UserError("No training image has a head, so there is nothing to learn.")
+
+    notes = [note for labels in (main, *others.values()) for note in checks.summarise(labels)]
+    labelled = [*train, *val, *(image for pool in extra for image in pool.images)]
+    sides = {image.file: _typical_side(image) for image in labelled if len(image.boxes)}
+    side = float(np.median([sides[image.file] for image in train if image.file in sides]))
+    if settings["rescale"] and _differs(side * scale, head_px, _COLLECTION_TOLERANCE):
+        scale = round(head_px / side, 4)
+        notes.append(f"Heads measure about {side:.0f} px, so images are resized by {scale}.")
+    else:
+        head_px = round(side * scale, 2)
+    outliers = {
+        image.file: round(side * scale / sides[image.file], 4)
+        for image in labelled * settings["rescale"]
+        if len(image.boxes) >= 5 and _differs(sides[image.file], side, _IMAGE_TOLERANCE)
+    }
+    if outliers:
+        notes.append(f"{len(outliers)} images have heads of another size, and are resized.")
+    negatives = [image for folder in settings["negatives"] for image in _negatives(folder)]
+    if negatives:
+        extra.append(Pool("negatives", negatives, settings["negative_share"]))
+        for image in negatives:
+            outliers[image.file] = max(scale, min(_SMALLEST_NEGATIVE / min(image.known_size), 1))
+        if clash := next((x for x in negatives if x.file in sides), None):
+            raise UserError(f"data.negatives holds {clash.file}, which is labelled with heads.")
+    if sum(pool.share for pool in extra) >= 1:
+        raise UserError("The shares of data.extra and data.negatives must add up to less than 1.")
+    used = {*train, *val}
+    unused = [image for image in main.images if image not in used]
+    files = [*(x for labels in (main, *others.values()) for x in labels.files), *outliers]
+    return TrainingSet(train, val, extra, unused, scale, outliers, head_px, notes, files)
+
+
+def _read(settings: dict[str, Any], keep_repeated_boxes: bool = False) -> LabelSet:
+    written = read_dataset(settings["root"], settings["format"], keep_repeated_boxes)
+    labels = checks.check(written.heads_only(settings["head_class"]))
+    checks.stop_on_fatal(labels.faults)
+    return labels
+
+
+def _of_split(labels: LabelSet, split: str) -> Iterator[LabelledImage]:
+    for image in labels.images:
+        if (image.split or "train") == split and not image.disputed:
+            yield replace(image, split="train")
+
+
+def _split(
+    images: list[LabelledImage], extra: list[Pool], settings: dict[str, Any], seed: int
+) -> tuple[list[LabelledImage], list[LabelledImage], list[Pool]]:
+    """A held-out domain may be in any set. No other set may bring a held-out picture back."""
+    hold_out = [str(domain) for domain in settings["hold_out"]]
+    added = [image for pool in extra for image in pool.images]
+    train, val = train_and_val(
+        images + added * bool(hold_out), settings["val_share"], seed, hold_out
+    )
+    held = [*val, *(image for image in images if image.split == "test")] if extra else []
+    barred, own = {picture_id(image.file) for image in held}, set(images)
+    pools = [
+        replace(x, images=[i for i in x.images if picture_id(i.file) not in barred]) for x in extra
+    ]
+    if empty := next((pool for pool in pools if not pool.images), None):
+        raise UserError(
+            f"data.extra.{empty.name} has no image to train on. If its images are in another "
+            f"split, name that: data.extra.{empty.name}.split=val."
+        )
+    if not (train := [image for image in train if image in own]):
+        raise UserError("data.hold_out leaves nothing of data.root to train on.")
+    return train, val, pools
+
+
+def _negatives(folder: str) -> list[LabelledImage]:
+    if not (files := list(filter(is_image, walk(Path(folder).expanduser())))):
+        raise UserError(f"data.negatives: {folder} holds no pictures.")
+    return [LabelledImage(x.name, x, as_boxes([]), folder, size=upright_size(x)) for x in files]
+
+
+def _typical_side(image: LabelledImage) -> float:
+    return float(np.median(np.sqrt(areas(image.boxes))))
+
+
+def _differs(a: float, b: float, factor: float) -> bool:
+    return max(a / b, b / a) > factor

@@ -1,0 +1,1 @@
+"""Where data can be had: a drawn field, and published sets."""

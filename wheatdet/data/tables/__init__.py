@@ -1,0 +1,1 @@
+"""Tables and text files, as people save them."""

@@ -1,0 +1,64 @@
+"""Writing a finished run's model file, and saying how good it is."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.data.labels.training_set import TrainingSet
+from wheatdet.jobs.detect import detect_all
+from wheatdet.metrics.comparison import compare
+from wheatdet.metrics.thresholds import calibrate, calibrated
+from wheatdet.models.model_file import ModelFile, read_checkpoint, read_model
+from wheatdet.results.folder import OutputFolder
+from wheatdet.settings.rules import Config
+
+_MOST_CALIBRATION_IMAGES = 60
+
+
+def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
+    kept = folder.root / f"{config['validation']['keep']}.ckpt"
+    model = read_model(kept if kept.exists() else kept.with_name("last.ckpt"))
+    step = read_checkpoint(model.path or kept)["global_step"]
+    if model.info.provenance.get("step") != step:  # these weights were never validated
+        results, _ = detect_all(HeadCounter(model), data.val)
+        model = replace(model, info=calibrated(model.info, results, step))
+
+    no_val_heads = not any(len(image.boxes) for image in data.val)  # its threshold would count 0
+    on_train = config["validation"]["calibrate_on_train"] or no_val_heads
+    has_before = isinstance(model.info.provenance["started_from"], dict)
+    synthetic = " on the synthetic field" if config["data"]["demo"] else ""
+    verdict = f"Validation WDA{synthetic}: {model.info.provenance['validation']['wda']:.3f}"
+    if on_train or has_before:
+        extra = data.train[:_MOST_CALIBRATION_IMAGES] if on_train else []
+        results, _ = detect_all(HeadCounter(model), [*data.val, *extra])
+        if on_train:
+            model = replace(model, info=replace(model.info, thresholds=calibrate(results)))
+        if has_before and (before := folder.root / "init.safetensors").exists():
+            old = HeadCounter(read_model(before))
+            verdict = compare(detect_all(old, data.val)[0], old.threshold, results).as_text()
+            folder.write("comparison.txt", verdict + "\n")
+    folder.write("model.safetensors", model.to_bytes())
+    print(verdict)
+    print("Thresholds: {count:.3f} for counting, {wda:.3f} for WDA".format(**model.info.thresholds))
+    if config["pack"]:
+        print(_pack(model, data, folder))
+    print(
+        *folder.notes,
+        f"Wrote {folder.root / 'model.safetensors'}. Count with: --model {folder.root}",
+        sep="\n",
+    )
+
+
+def _pack(model: ModelFile, data: TrainingSet, folder: OutputFolder) -> str:
+    slow = "The model is not packed, so it counts about four times slower on a CPU"
+    if not (find_spec("onnx") and find_spec("onnxscript")):
+        return f'{slow}. Install the extra "onnx", and run `wheatdet pack`.'
+    from wheatdet.jobs.pack import describe_packing, pack_model
+
+    print("Packing it for the CPU...", flush=True)
+    try:
+        packed = pack_model(model, data.train, data.val)
+    except Exception as error:  # a backbone may fail to export in any way, and the model is saved
+        return f"{slow}: {str(error).strip().partition(chr(10))[0]}"
+    folder.write("model.safetensors", packed.to_bytes())
+    return describe_packing(packed)

@@ -1,0 +1,1 @@
+"""Which pictures are alike: to choose varied ones, and to find near-duplicates."""

@@ -1,0 +1,1 @@
+"""From heads to plots: plot tables, polygons and grids."""
