@@ -28,7 +28,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs only torch, torchvision and pytest in $(PYTHON), and nvcc.
+# Needs nvcc. The first line needs only torch, torchvision and pytest in $(PYTHON); the second,
+# the rest of wheatdet's dependencies.
 gpu-check:
 	WHEATDET_REQUIRE_KERNELS=1 $(PYTHON) -m pytest tests/ops tests/layers --no-skips
+	WHEATDET_REQUIRE_KERNELS=1 $(PYTHON) -m pytest tests/training tests/counting -m cuda --no-skips
 	$(PYTHON) -m benchmarks.roi_pool --device cuda

@@ -1,86 +1,74 @@
-"""Where a training step's time goes, and the framework's epoch against a bare PyTorch loop."""
+"""The framework against a bare PyTorch loop, and Muon against AdamW. Their steps take turns."""
 
+import statistics
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections import defaultdict
+from typing import Any
 
 import torch
-from wheatdet.training.optimizers import make_optimizer
-from wheatdet.training.run import train
-from wheatdet.training.start import start_new
+from lightning import Callback, Trainer
 
 from benchmarks.common import GWHD
-from wheatdet.models.model_file import read_checkpoint
-from wheatdet.models.structures import Objective
-from wheatdet.training.components import build_component
-from wheatdet.training.config import compose_config
-from wheatdet.training.datamodule import Crops
+from wheatdet.data.augment.crops import CropSequence
+from wheatdet.training import DetectorModule
+from wheatdet.training.dataset import Batch, CropDataset
+from wheatdet.training.train import train
 
-# One crop of each image: the first, uncached decoding of every image falls inside the epoch.
-OVERRIDES = [f"data.root={GWHD}", "epochs=1", "data.crops_per_image=1", "trainer.accelerator=cpu"]
-ROUNDS = 3
+STEPS, WARM_UP = 50, 5
+SECONDS: dict[str, list[float]] = defaultdict(list)
 
 
-def bare_epoch(steps: int) -> Counter[str]:
-    """Seconds by phase, for the same model and batches."""
-    config = compose_config(OVERRIDES)
-    detector, _, data = start_new(config)
-    crops = Crops(data, build_component(config["augment"], []), 8, config["seed"], 2**31)
-    objective = Objective(*(build_component(part, []) for part in config["objective"].values()))
-    optimizer = make_optimizer(detector, config["optimizer"], fused=True)
-    spent: Counter[str] = Counter()
+class BareLoop:
+    """The same network, batches and optimiser, without logs, clipping, EMA or checkpoints."""
 
-    @contextmanager
-    def phase(name: str) -> Iterator[None]:
-        began = time.perf_counter_ns()
-        yield
-        spent[name] += time.perf_counter_ns() - began
+    def __init__(self, trainer: Any, optimizer: str) -> None:
+        self.module = DetectorModule({"pretrained": False}, optimizer={"name": optimizer})
+        self.module.trainer, data = trainer, trainer.datamodule
+        (self.optimizer,), _ = self.module.configure_optimizers()
+        crops = CropSequence(data.data, data.augment, 0, 0, 2**30, shared=False)
+        self.batches, self.mixed = CropDataset(crops, data.batch_size), "bf16" in trainer.precision
 
-    for number in range(steps):
-        with phase("data, not yet cached"):
-            crops[number]
-        with phase("data"):
-            batch = crops[number]
-        assert not isinstance(batch, Exception)
-        with phase("forward"), torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-            output = detector.dense(batch.images)
-        with phase("matching and loss"):
-            loss = torch.stack(list(objective(output, batch.truth).values())).sum()
-        with phase("backward"):
-            loss.backward()
-        with phase("optimiser"):
-            optimizer.step()
-            optimizer.zero_grad()
-    return spent
+    def step(self, position: int) -> None:
+        batch, detector = self.batches[position], self.module.detector
+        assert isinstance(batch, Batch)
+        with torch.autocast("cpu", enabled=self.mixed):
+            parts = detector.losses(
+                detector.dense(batch.images), batch.truth, self.module.objective
+            )
+        torch.stack(list(parts.values())).sum().backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
 
 
-def framework_run(*overrides: str) -> tuple[int, float]:
-    """Its steps, and its seconds without validation."""
-    with tempfile.TemporaryDirectory() as run:
-        train([*OVERRIDES, *overrides, f"run_dir={run}"])
-        progress = read_checkpoint(Path(run, "last.ckpt"))["wheatdet"]["progress"]
-    return progress["batches"], progress["seconds"] - progress["validation_seconds"]
+class TakeTurns(Callback):
+    """After each of the framework's steps, one of each bare loop."""
+
+    def on_train_start(self, trainer: Trainer, _: Any) -> None:
+        self.loops = {name: BareLoop(trainer, name) for name in ("muon", "adamw")}
+        self.began = time.perf_counter()
+
+    def on_train_batch_end(self, trainer: Trainer, _: Any, __: Any, batch: Any, ___: int) -> None:
+        self.lap("framework")
+        for name, loop in self.loops.items():
+            loop.step(batch.position)
+            self.lap(name)
+
+    def lap(self, name: str) -> None:
+        before, self.began = self.began, time.perf_counter()
+        SECONDS[name].append(self.began - before)
 
 
 def main() -> None:
-    framework_run("trainer.max_steps=1")  # warms the caches
-    _, start_up = framework_run("trainer.max_steps=1")
-    for _ in range(ROUNDS):  # in turn, because a machine's speed drifts
-        steps, seconds = framework_run()
-        framework = (seconds - start_up) * steps / (steps - 1)
-        spent = bare_epoch(steps)
-        uncached = spent.pop("data, not yet cached")
-        bare = (spent.total() - spent["data"] + uncached) / 1e9
-        print(", ".join(f"{name} {share / spent.total():.0%}" for name, share in spent.items()))
-        print(f"With no image cached, data would take {uncached / 1e9 / bare:.0%}")
-        print(
-            f"{steps} steps: bare {bare:.1f} s; the framework {framework:.1f} s "
-            f"({framework / bare - 1:+.1%}) with its logs, clipping and weight average, "
-            f"after {start_up:.1f} s of start-up"
-        )
+    timer = ["plugins=[__main__]", "+callbacks.turns={_target_:__main__.TakeTurns}"]
+    plain = [f"data.root={GWHD}", "model.pretrained=false", "trainer.accelerator=cpu", "pack=false"]
+    with tempfile.TemporaryDirectory() as run:
+        train([*plain, *timer, f"trainer.max_steps={STEPS + WARM_UP}", f"run_dir={run}"])
+    framework, muon, adamw = (statistics.mean(x[WARM_UP:]) for x in SECONDS.values())
+    print(
+        f"A step: {muon:.3f} s in a bare loop, and {framework:.3f} s in the framework "
+        f"({framework / muon - 1:+.1%}). Muon takes {muon / adamw:.2f} times as long as AdamW."
+    )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -19,6 +20,17 @@ def named_plugins() -> list[str]:
 def add_plugins(modules: Sequence[str]) -> None:
     """For this process and those that it starts."""
     os.environ[_VARIABLE] = " ".join(dict.fromkeys([*named_plugins(), *modules]))
+
+
+@contextmanager
+def using_plugins(modules: Sequence[str]) -> Iterator[None]:
+    """A later run in this process must name them again."""
+    before = " ".join(named_plugins())
+    add_plugins(modules)
+    try:
+        yield
+    finally:
+        os.environ[_VARIABLE] = before
 
 
 def import_plugin(module: str) -> ModuleType:

@@ -1,5 +1,6 @@
 import pytest
 import yaml
+from lightning import Callback
 
 from wheatdet.errors import UserError
 from wheatdet.models.architecture import Architecture
@@ -9,15 +10,19 @@ from wheatdet.training.components import build
 from wheatdet.training.config import compose_config
 from wheatdet.training.hardware import trainer_arguments
 
-CHOICES = [f"{group}={name}" for group, names in config_groups().items() for name in names]
+CHOICES = [
+    f"{group}={x}" for group, names in config_groups().items() for x in names if x != "plugin"
+]
 
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_config_builds(choice):
     config = compose_config([choice])
-    assert all(callable(build("x", x)) for x in (config["augment"], *config["objective"].values()))
+    parts = (config["augment"], config["scheduler"], *config["objective"].values())
+    assert all(callable(build("x", x)) for x in parts)
+    assert all(isinstance(build("x", x), Callback) for x in config["callbacks"].values())
     assert trainer_arguments(config["trainer"])["precision"] != "auto"
-    if choice.startswith(("model", "experiment")):
+    if choice.startswith(("model", "experiment")) and not config["init"]:
         del config["model"]["pretrained"]
         assert build_detector(Architecture.from_dict(config["model"])).strides[0] == 8
 
@@ -75,6 +80,7 @@ def test_which_limits_hold(overrides, expected):
         ("trainer.sync_batchnorm=true", "needs GPUs"),
         ("data.val_share=0.3", "no effect"),
         ("data.negative_share=0.3", "no effect"),
+        ("loss=plugin", "objective.loss needs a _target_"),
         ("hydra.run.dir=x", "run_dir"),
         ("model=yolo", "fast_rcnn"),
         ("minutes=ten", "minutes must be"),

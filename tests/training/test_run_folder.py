@@ -95,9 +95,7 @@ def test_a_run_that_0_1_0_left_unfinished_resumes(cli, tmp_path):
     stopped, logged = torch.load(run / "last.ckpt"), rows(run / "metrics.csv")
     cli("train", f"resume={run}", f"data.root={data}", PLUGIN, "pack=false")
     ended = torch.load(run / "last.ckpt")
-    assert ended["global_step"] == 3 * stopped["global_step"] / (
-        3 * stopped["wheatdet"]["progress"]["fraction"]
-    )
+    assert (stopped["global_step"], ended["global_step"]) == (6, 15)
     assert all(
         x.items() <= y.items() for x, y in zip(logged, rows(run / "metrics.csv"), strict=False)
     )

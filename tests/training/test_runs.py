@@ -12,6 +12,7 @@ import wheatdet
 from tests.helpers import FIXTURES, TINY, rows, write_dataset
 from tests.shared import REPOSITORY
 from wheatdet.models.model_file import read_model
+from wheatdet.training.config import compose_config
 
 
 def weights(run):
@@ -64,7 +65,7 @@ def test_a_run_writes_its_files_and_counts(cli, tiny, small_set, tmp_path, overr
 def test_compiling_changes_nothing_much(cli, tiny, tmp_path, monkeypatch):
     graphs, compile = [], torch.compile
     # Inductor's C++ build takes a minute here; tracing is the part that our code can break.
-    backend = lambda graph, _: graphs.append(graph) or graph
+    backend = lambda graph, _: graphs.append(graph) or graph  # noqa: E731
     monkeypatch.setattr(torch, "compile", lambda f: compile(f, backend=backend, fullgraph=True))
     cli("train", *tiny, "epochs=1", "compile=true")
     cli("train", *tiny, "epochs=1", f"run_dir={tmp_path / 'eager'}")
@@ -163,6 +164,13 @@ def test_fine_tuning_a_handful_of_large_images_offline(cli, tmp_path, monkeypatc
 def test_a_format_1_checkpoint_can_be_trained_on(cli, tiny_run, tmp_path):
     cli("train", *tiny_run, "epochs=1", f"init={FIXTURES / 'format1.ckpt'}")
     assert read_model(tmp_path / "run").info.provenance["started_from"]["train_images"] == 48
+
+
+def test_a_matcher_named_as_in_the_manual_of_0_1_0():
+    removed = (f"~objective.matcher.{x}" for x in ("top_k", "score_power", "iou_power"))
+    added = ("objective.matcher._target_=my_parts.NearestCentre", "+objective.matcher.radius=6")
+    matcher = compose_config([*added, *removed])["objective"]["matcher"]
+    assert matcher == {"_target_": "my_parts.NearestCentre", "radius": 6}
 
 
 def test_the_page_on_extending(tmp_path, small_set, cli, monkeypatch):

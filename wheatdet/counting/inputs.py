@@ -38,7 +38,7 @@ def open_raster(path: Path) -> "Raster | None":
         if described:
             raise ImageError(f"{path} is georeferenced, or has named bands. {_ADVICE}")
         return None
-    if not (described or large or os.path.exists(f"{path}.aux.xml")):
+    if not (described or large or os.path.exists(f"{path}.aux.xml")):  # noqa: PTH110
         return None
     from wheatdet.counting.geo.raster import Raster
 

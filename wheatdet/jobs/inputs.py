@@ -54,7 +54,7 @@ def describe(skipped: Mapping[Path, str]) -> list[str]:
 
 
 def absolute(path: Path) -> str:
-    return os.path.abspath(path)
+    return os.path.abspath(path)  # noqa: PTH100
 
 
 def _expanded(path: Path) -> list[Path]:
@@ -62,7 +62,7 @@ def _expanded(path: Path) -> list[Path]:
     if path.exists() or not {"*", "?"} & set(str(path)):
         return [path]
     pattern = str(path).replace("[", "[[]")
-    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]
+    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]  # noqa: PTH207
 
 
 def _sort_out(folder: Path) -> Inputs:

@@ -84,8 +84,8 @@ class ModelFile:
         tensors = {name: np.array(value, order="C") for name, value in self.weights.items()}
         return tensors | ({_GRAPH_KEY: np.frombuffer(self.graph, np.uint8)} if self.graph else {})
 
-    def save(self, path: Path) -> None:
-        with replacing(path) as partial:
+    def save(self, path: str | Path) -> None:
+        with replacing(Path(path)) as partial:
             partial.write_bytes(self.to_bytes())
 
 

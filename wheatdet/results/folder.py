@@ -264,7 +264,7 @@ def owners_below(folders: Iterable[Path]) -> dict[Path, str]:
 
 
 def _numbered(name: str) -> Iterator[str]:
-    stem, suffix = os.path.splitext(name)
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
     return itertools.chain([name], (f"{stem} ({n}){suffix}" for n in itertools.count(2)))
 
 

@@ -19,7 +19,7 @@ _TRUSTED = {
 
 def build(key: str, config: Any, *arguments: Any, **where_taken: Any) -> Any:
     """Build the part at `key`, with those of `where_taken` that it takes and has no value for."""
-    if not isinstance(config, dict) or "_target_" not in config:
+    if not isinstance(config, dict) or not config.get("_target_"):
         raise UserError(f"Wrong override: {key} needs a _target_, the class to build.")
     _check_targets(config)
     parameters = inspect.signature(_class_named(config["_target_"])).parameters

@@ -13,7 +13,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException, SI
 from wheatdet.errors import UserError
 from wheatdet.jobs.finish_run import finish
 from wheatdet.models.model_file import METADATA_KEY, read_model
-from wheatdet.plugins import add_plugins
+from wheatdet.plugins import using_plugins
 from wheatdet.quiet import hushed
 from wheatdet.results.folder import OutputFolder
 from wheatdet.results.run_folder import owning_new_logs, restore_paths, run_folder, write_record
@@ -43,10 +43,9 @@ def train(overrides: list[str]) -> Path:
     """Train as the overrides say, and return the run's folder."""
     started = time.monotonic()
     config, finished = _configure(overrides)
-    add_plugins(config["plugins"])
     folder = run_folder(config)
     last = folder.root / "last.ckpt" if config["resume"] else None
-    with hushed(*_CHATTY, messages=_SETTLED), ExitStack() as held:
+    with using_plugins(config["plugins"]), hushed(*_CHATTY, messages=_SETTLED), ExitStack() as held:
         trainer = _build_trainer(config, folder, started)
         if trainer.is_global_zero:
             folder.check()

@@ -57,7 +57,7 @@ class Folder:
     def find(self, name: str, label_file: Path, near: Iterable[str] = ()) -> Path | None:
         name = posix(name)
         for beside in (label_file.parent / name, label_file.parent / "images" / name):
-            if is_image(beside) and os.path.isfile(beside):
+            if is_image(beside) and os.path.isfile(beside):  # noqa: PTH113
                 return Path(os.path.normpath(beside))
         hints = [*near, *label_file.parent.parts, *re.split(r"[\W_]", label_file.stem)]
         found = self._index.matches(name, hints)

@@ -42,7 +42,7 @@ def split_of_file(path: Path) -> str:
 
 
 def split_of_folder(path: Path) -> str:
-    return split_named(path.name, os.listdir(path.parent)) if _readings(path.name) else ""
+    return split_named(path.name, os.listdir(path.parent)) if _readings(path.name) else ""  # noqa: PTH208
 
 
 def _readings(name: str) -> list[tuple[str, tuple[str, ...]]]:

@@ -36,4 +36,4 @@ class ValidationSchedule(StepCallback):
         if not trainer.sanity_checking:
             self._validated_at, self.validation_owed = self.clock.seconds, False
             scores = (f"val_{x} {y:.3f}" for x, y in module.scores.items())
-            module.print(f"Epoch {trainer.current_epoch}: {', '.join(scores)}")
+            module.print(f"Step {trainer.global_step}: {', '.join(scores)}")
