@@ -62,4 +62,5 @@ def count(cli, demo_model, tmp_path, monkeypatch):
     def run(*arguments, out="out", status=0):
         return cli("count", *arguments, "--model", demo_model, "--out", out, status=status)
 
+    run.model = demo_model
     return run

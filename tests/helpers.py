@@ -4,13 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
+from PIL import Image
 
 from tests.shared import REPOSITORY
-from wheatdet.data.boxes import Detections, as_boxes
+from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.sources.demo import draw_field
+from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.metrics.matching import ImageResult
 
 FIXTURES = REPOSITORY / "tests" / "fixtures"
@@ -110,3 +113,35 @@ def torchrun(*arguments, **options):
     launcher = ("--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0")
     local = ("--local-addr=127.0.0.1", "-m", *arguments)
     return start(*launcher, *local, module="torch.distributed.run", **options)
+
+
+SQUARE = np.array([(100, 90), (540, 110), (520, 540), (90, 530)])  # a frame of 0.13 m at 0.3 mm
+
+
+def write_framed(path, corners=SQUARE, heads=20, seed=0, **frame):
+    """A 640 px photo with a frame. Returns how many heads have their centre inside it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image, boxes = field((640, 640), heads, seed)
+    Image.fromarray(draw_frame(np.asarray(image), corners, 9, **frame)).save(path, quality=92)
+    outline = corners.astype(np.float32)
+    return sum(cv2.pointPolygonTest(outline, x, False) > 0 for x in centres(boxes).tolist())
+
+
+def write_book(path, **sheets):
+    """Each sheet is its rows; a row that is a string, such as "A1:C1", merges those cells."""
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, lines in sheets.items():
+        sheet = book.create_sheet(name)
+        for line in lines:
+            if not isinstance(line, str):
+                sheet.append(list(line))
+        for cell in (x for row in sheet.iter_rows() for x in row if x.data_type == "f"):
+            cell.data_type = "s"
+        for line in lines:
+            if isinstance(line, str):
+                sheet.merge_cells(line)
+    book.save(path)
+    return path

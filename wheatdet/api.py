@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.counter import Count, HeadCounter
+from wheatdet.counting.counter import Count, HeadCounter, joined
 from wheatdet.counting.crosschecks import cross_check
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
@@ -18,8 +19,10 @@ from wheatdet.jobs.count import run_count
 from wheatdet.jobs.count_plan import CountJob
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
+from wheatdet.jobs.publish import run_report
 from wheatdet.models.model_file import read_model
-from wheatdet.reports.summary import Summary
+from wheatdet.results.summary import Summary
+from wheatdet.trials.plot_files import LayoutOptions
 
 PathLike = str | Path
 
@@ -35,24 +38,29 @@ class Model:
         self,
         image: PathLike | Sequence[PathLike] | Image.Image | np.ndarray,
         *,
+        quadrat_m: float | str | tuple[float, float] | None = None,
         gsd_mm: float | None = None,
         area_m2: float | None = None,
         height_m: float | None = None,
         out: PathLike | None = None,
-        plots: PathLike | None = None,
-        encoding: str | None = None,
-        overlays: bool = False,
         overwrite: bool = False,
+        resume: bool = False,
+        **options: Any,
     ) -> Count | dict[Path, Count] | Summary | None:
         """Count the heads in a file, PIL image or RGB array: `.count`, `.boxes`, `.scores`.
 
         A folder or a list of paths gives a dict from each file to its count, and raises on a file
-        that cannot be read. With `out`, this is `wheatdet count`: it writes the tables and the
-        report there, lists unreadable files as failed, and returns the rows.
+        that cannot be read. With `out`, this is `wheatdet count`, and takes all its options, such
+        as `plots`: it writes the results there, lists unreadable files as failed, and returns the
+        rows.
         """
-        ground = GroundScale(gsd_mm, area_m2, height_m)
-        if out is None and (plots or overlays or encoding):
-            raise UserError("plots and overlays are written as files, so they need out.")
+        ground = GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
+        if unknown := options.keys() - {x.name for x in fields(CountJob)[1:]}:
+            raise TypeError(f"count() got an unexpected keyword argument {min(unknown)!r}")
+        if out is None and (given := [x for x, y in (options | {"resume": resume}).items() if y]):
+            raise UserError(
+                f"{given[0]} is about results that are written as files, so it needs out."
+            )
         if isinstance(image, Image.Image | np.ndarray):
             if out is not None:
                 raise UserError("out needs files or folders to count, not an image in memory.")
@@ -60,15 +68,8 @@ class Model:
 
         paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
         if out is not None:
-            job = CountJob(
-                paths,
-                Path(out),
-                ground,
-                Path(plots) if plots else None,
-                overlays=overlays,
-                encoding=encoding,
-            )
-            return run_count(self._counter, job, resume=False, overwrite=overwrite)
+            job = CountJob.of(options | ground.as_options() | {"paths": paths, "out": out})
+            return run_count(self._counter, job, resume, overwrite)
         inputs = find_inputs(paths)
         files = inputs.files
         for line in describe(inputs.skipped):
@@ -82,15 +83,15 @@ class Model:
             )
         )
         scales = [ground if ground != GroundScale() else file for file in files]
-        notes, _ = cross_check(
+        doubts, _ = cross_check(
             [x.as_posix() for x in files],
             [x.note for x in counts],
             [x.traits for x in counts],
             scales,
         )
         return {
-            x: replace(count, note=note)
-            for x, count, note in zip(files, counts, notes, strict=True)
+            x: replace(count, note=joined(doubt, count.note))
+            for x, count, doubt in zip(files, counts, doubts, strict=True)
         }
 
 
@@ -108,3 +109,12 @@ def load(
     The options are those of `wheatdet count`.
     """
     return Model(HeadCounter(read_model(model), threshold, scale, tile, tta, device))
+
+
+def report(
+    results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: str
+) -> Summary:
+    """`wheatdet report`, with its options: rebuild a count's tables, and return the rows."""
+    return run_report(
+        Path(results), Path(plots) if plots else None, LayoutOptions(**options), overlays
+    )

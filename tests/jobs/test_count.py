@@ -19,7 +19,7 @@ def test_tables_and_overlays(count, tmp_path):
     assert (
         (tmp_path / "in/out/counts.csv")
         .read_text()
-        .startswith("image,heads,area_m2,heads_per_m2,scale,status,note\n")
+        .startswith("image,heads,area_m2,heads_per_m2,scale,status,note,model_heads,checked\n")
     )
     table, boxes = rows("in/out/counts.csv"), rows("in/out/detections.csv")
     assert [(x["image"], int(x["heads"])) for x in table] == [
@@ -81,9 +81,11 @@ def test_plots_of_photos(count, tmp_path):
     )
     count("in", "--plots", "p.csv")
     first, unscaled, partial, lost = rows("out/plots.csv")
-    assert list(first)[:7] == [
+    assert list(first)[:9] == [
         "plot",
         "line",
+        "date",
+        "photos",
         "heads",
         "area_m2",
         "heads_per_m2",
@@ -166,7 +168,7 @@ def test_a_killed_job_resumes_to_the_same_tables(count, demo, demo_model, tmp_pa
     count(*inputs, out="unbroken")
     for name in TABLES:
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "unbroken" / name).read_bytes()
-    assert (tmp_path / "out/.journal/0.jsonl").read_text().count('"heads": [') <= 4 * 72 + 1
+    assert (tmp_path / "out/.journal/0.jsonl").read_text().count('"candidates"') <= 4 * 72 + 1
 
 
 def test_resuming_recounts_a_file_that_changed(count, tmp_path):

@@ -26,6 +26,7 @@ app = App(
     result_action="return_value",
 )
 app.command(count.count, sort_key=0)
+app.command(count.report, sort_key=0.5)
 app.command(grid.grid, sort_key=1)
 app.command(select.select, sort_key=2)
 app.command(calibrate.calibrate, sort_key=3)

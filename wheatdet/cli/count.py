@@ -1,10 +1,13 @@
-"""wheatdet count"""
+"""wheatdet count, and wheatdet report"""
 
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from wheatdet.cli import options
+
+if TYPE_CHECKING:
+    from wheatdet.results.summary import Summary
 
 
 def count(
@@ -13,12 +16,18 @@ def count(
     *,
     out: Path,
     model: options.Model = None,
+    quadrat_m: str | None = None,
+    quadrats: Path | None = None,
     gsd_mm: float | None = None,
     area_m2: float | None = None,
     height_m: float | None = None,
     plots: Path | None = None,
     plots_layer: str | None = None,
+    plots_sheet: options.PlotsSheet = None,
+    plot_id: options.PlotId = None,
+    name_pattern: options.NamePattern = None,
     encoding: options.Encoding = None,
+    date: str | None = None,
     inset_m: float = 0.0,
     threshold: options.Threshold = None,
     scale: options.Scale = "auto",
@@ -33,39 +42,66 @@ def count(
 ) -> int:
     """Count heads in photos, folders and orthomosaics.
 
-    Writes counts.csv, detections.csv and report.html, and plots.csv with --plots.
-    Example: wheatdet count photos/ --gsd-mm 0.3 --out results/
+    Writes counts.csv, detections.csv and report.html; with --plots, plots.csv and results.xlsx.
+    Example: wheatdet count photos/ --quadrat-m 0.5 --plots layout.xlsx --out results/
 
     Args:
         paths: Image files, folders of them, or GeoTIFFs.
         out: The folder for the results.
+        quadrat_m: The inner size of the frame in each photo, in metres: 0.5, or 0.5x1.
+        quadrats: A table of frames' corners, like quadrats.csv, to use instead of finding them.
         gsd_mm: Millimetres per pixel of the photos, at canopy height.
         area_m2: The ground area that each photo shows.
         height_m: The camera's height above the canopy; needs the EXIF focal length.
-        plots: Plot polygons (GeoJSON, GeoPackage, shapefile), or for photos a table of
-            image,plot with optional gsd_mm or area_m2.
+        plots: For photos, a layout (a list or a map, CSV or Excel), Field Book's export, or a table
+            of image,plot. For mosaics, polygons (GeoJSON, GeoPackage, shapefile).
+        date: The day, as 2026-06-15, of the pictures that are counted now.
         plots_layer: The layer to use, if the plot file has several.
         inset_m: Trim this much from each side of the plot polygons.
         tile: The side of a tile, in pixels of an image at the training scale.
         overlays: Also write each photo with its heads drawn.
         submission: Also write the detections in this form.
         template: AIcrowd's sample submission, or a COCO file, to take domains or image ids from.
-        resume: Finish an interrupted job.
+        resume: Finish an interrupted job, or add new photos to a finished one.
     """
+    given = dict(locals())
     from wheatdet.counting.counter import HeadCounter
-    from wheatdet.counting.ground import GroundScale
     from wheatdet.jobs.count import run_count
     from wheatdet.jobs.count_plan import CountJob
     from wheatdet.models.model_file import read_model
 
-    ground = GroundScale(gsd_mm, area_m2, height_m)
+    job = CountJob.of(given)
     counter = HeadCounter(read_model(model), threshold or "count", scale, tile, tta, device)
-    job = CountJob(
-        paths, out, ground, plots, plots_layer, inset_m, overlays, submission, template, encoding
-    )
     summary = run_count(counter, job, resume, overwrite)
-    if summary is None:  # under torchrun, the first process reports
-        return 0
+    return _show(summary, out) if summary else 0  # under torchrun, the first process reports
+
+
+def report(
+    results: Path,
+    /,
+    *,
+    plots: Path | None = None,
+    plots_sheet: options.PlotsSheet = None,
+    plot_id: options.PlotId = None,
+    name_pattern: options.NamePattern = None,
+    encoding: options.Encoding = None,
+    overlays: bool = False,
+) -> int:
+    """Rebuild a finished count's tables and report, without counting again.
+
+    Args:
+        results: The folder that count wrote.
+        plots: Another layout, export or table of image,plot.
+        overlays: Also write each photo with its heads drawn.
+    """
+    from wheatdet.jobs.publish import run_report
+    from wheatdet.trials.plot_files import LayoutOptions
+
+    layout = LayoutOptions(plots_sheet, plot_id, name_pattern, encoding)
+    return _show(run_report(results, plots, layout, overlays), results)
+
+
+def _show(summary: "Summary", out: Path) -> int:
     for row in summary.failed[:10]:
         print(f"Failed: {row.note}", file=sys.stderr)
     print(*summary.lines(), f"Results are in {out}; open {out / 'report.html'}", sep="\n")

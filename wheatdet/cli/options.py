@@ -37,3 +37,8 @@ Format = Annotated[
         "cvat, label_studio, labelme or table."
     ),
 ]
+PlotsSheet = Annotated[str | None, Parameter(help="The sheet to use, of a workbook with several.")]
+PlotId = Annotated[str | None, Parameter(help="The layout's column whose ids the photos carry.")]
+NamePattern = Annotated[
+    str | None, Parameter(help='Where the id is in a name, such as "{plot}_*" or "{plot}/*".')
+]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from wheatdet.counting import quality, trust
 from wheatdet.counting.camera import Doubt
@@ -15,9 +16,10 @@ from wheatdet.counting.engines import Engine, make_engine
 from wheatdet.counting.evidence import detection_stats
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.predictor import TiledPredictor
+from wheatdet.counting.quadrat.frame import Frame
 from wheatdet.counting.scale import find_scale
 from wheatdet.counting.sources import Picture, ground_of, sketch_of
-from wheatdet.data.boxes import Detections
+from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
@@ -28,6 +30,17 @@ from wheatdet.models.model_file import ModelFile
 Status = Literal["ok", "review", "failed"]
 
 _SCALE_LIMITS = (0.005, 8.0)
+_NO_FRAME = "no sampling frame was found, so there is no density"
+_GLANCE = 320  # pixels; a frame that the user did not mention is looked for only this closely
+_MOST_OF_THE_PHOTO = 0.8
+
+
+def joined(*notes: str | None) -> str:
+    return "; ".join(filter(None, notes))
+
+
+def inside(found: Detections, frame: Frame | None) -> Detections:
+    return found[frame.holds(centres(found.boxes))] if frame else found
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +56,14 @@ class Count:
     head_size: float | None  # on the ground, over the training heads'; None without a scale
     interval: tuple[int, int] | None = None  # 90%, with a model from `wheatdet calibrate`
     sketch: bytes = b""
+    area_note: str = ""  # the part of `note` that is about the scale or the area
+    confidence: float = 0.0
+    ground: Window = (0, 0, 0, 0)  # the box around the part of the picture that is not blank
+    frame: Frame | None = None  # the quadrat; if it is doubtful, there is no area
 
     @cached_property
     def heads(self) -> Detections:
-        return self.candidates.above(self.threshold)
+        return inside(self.candidates.above(self.threshold), self.frame if self.area_m2 else None)
 
     @property
     def boxes(self) -> np.ndarray:
@@ -88,6 +105,7 @@ class HeadCounter:
     ) -> None:
         """In place of a device, an engine that already holds the network."""
         self.model, self.info = model, model.info
+        self.options = {"threshold": threshold, "scale": scale, "tile": tile, "tta": tta}
         self.threshold = _named_or_number(
             "threshold", threshold, model.info.thresholds, SCORE_FLOOR, 1
         )
@@ -114,18 +132,31 @@ class HeadCounter:
         require_countable(gsd_mm)
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
-    def count(self, picture: Picture, ground: GroundScale | None = None) -> Count:
-        """A picture that knows its own resolution needs no `ground`, and overrules it."""
+    def count(
+        self, picture: Picture, ground: GroundScale | None = None, frame: Frame | None = None
+    ) -> Count:
+        """A picture that knows its own resolution needs no `ground`, and overrules it.
+
+        `frame` is the quadrat, where the user gave its corners.
+        """
         try:
-            return self._count(picture, ground or GroundScale())
+            return self._count(
+                picture, GroundScale() if picture.gsd_mm or not ground else ground, frame
+            )
         except UserError as error:
             if picture.path is None or isinstance(error, ImageError):
                 raise
             raise UserError(f"{picture.path}: {error}") from error
 
-    def _count(self, picture: Picture, ground: GroundScale) -> Count:
+    def _count(self, picture: Picture, ground: GroundScale, frame: Frame | None) -> Count:
         source, candidates, fits = quality.Sampled(picture), None, True
         gsd_mm, scale_doubts = self._resolution(picture, ground)
+        if size := ground.quadrat_m:
+            frame = frame or _find_frame(picture)
+            if doubt := frame.doubt(size, picture.size) if frame else _NO_FRAME:
+                scale_doubts = [Doubt(doubt)]
+            elif frame:
+                gsd_mm = frame.gsd_mm(size)
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.predictor, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
@@ -134,19 +165,30 @@ class HeadCounter:
         if candidates is None:
             candidates = self.predictor.scan(source, scale)
         overview = picture.overview(scale)
-        pixels, frame = ground_of(overview, picture.size)
+        pixels, window = ground_of(overview, picture.size)
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
+        counted = inside(candidates, frame if gsd_mm else None)
         count = self.make_count(
-            candidates, scale, gsd_mm, area_m2, frame, source.sums_at(scale), fits
+            counted, scale, gsd_mm, area_m2, window, source.sums_at(scale), fits
         )
+        if size and gsd_mm:
+            count = replace(count, area_m2=size.area_m2, heads_inside=count.count)
         doubts = [x.reason for x in scale_doubts if x.stands(count.head_size or 1)]
+        seen = _find_frame(picture, overview) if ground.area_m2 else None
+        if seen and seen.pixels < _MOST_OF_THE_PHOTO * pixels:
+            doubts.append(
+                f"a frame encloses {seen.pixels / pixels:.0%} of the photo, but area_m2 is taken "
+                "as the whole photo's: if it is the frame's, give --quadrat-m instead"
+            )
         if picture.unread_pages:
             doubts.append(f"only the first of its {picture.unread_pages + 1} pages is counted")
         return replace(
             count,
             candidates=candidates.moved(factor=picture.to_stored),
-            note="; ".join(filter(None, (*doubts, count.note))),
+            note=joined(*doubts, count.note),
+            area_note=joined(*doubts),
             sketch=sketch_of(overview),
+            frame=frame,
         )
 
     def make_count(
@@ -155,7 +197,7 @@ class HeadCounter:
         scale: float,
         gsd_mm: float | None,
         area_m2: float | None,
-        frame: Window,
+        window: Window,
         samples: np.ndarray,
         fits: bool = True,
     ) -> Count:
@@ -176,9 +218,11 @@ class HeadCounter:
             scale,
             area_m2,
             "; ".join([*quality.faults(samples, scale, seen.confidence), *doubts]),
-            float(shares_inside(heads.boxes, frame, info.head_px / scale).sum()),
+            float(shares_inside(heads.boxes, window, info.head_px / scale).sum()),
             seen.size * gsd_mm / implied_mm if gsd_mm else None,
             count_interval(len(heads), self.spread) if self.spread else None,
+            confidence=seen.confidence,
+            ground=window,
         )
 
     def _resolution(
@@ -191,6 +235,14 @@ class HeadCounter:
             pixels, _ = ground_of(picture.overview(self.scale_at(gsd_mm)), picture.size)
             return ground.gsd_of(max(pixels, 1), picture.path)
         return gsd_mm, doubts
+
+
+def _find_frame(picture: Picture, overview: Image.Image | None = None) -> Frame | None:
+    from wheatdet.counting.quadrat.finder import SIDE, find_frame  # OpenCV is slow to import
+
+    if overview:
+        return find_frame(overview, picture.size, _GLANCE)
+    return find_frame(picture.overview(min(SIDE / max(picture.size), 1)), picture.size)
 
 
 def _named_or_number(

@@ -70,7 +70,7 @@ def repeats(traits: Sequence[Traits], order: Sequence[int]) -> dict[int, int]:
 def cross_check(
     names: Sequence[str], notes: Sequence[str], traits: Sequence[Traits], scales: Sequence[Hashable]
 ) -> tuple[list[str], dict[int, int]]:
-    """Each picture's note with what the job adds to it, and the repeats."""
+    """What the job adds to each picture's note, and the repeats."""
     # The original is the sound one, and copies get longer names.
     order = sorted(range(len(names)), key=lambda index: (bool(notes[index]), len(names[index])))
     repeated, doubts = repeats(traits, order), scale_doubts(traits, scales)
@@ -79,6 +79,5 @@ def cross_check(
         for index, first in repeated.items()
     }
     return [
-        "; ".join(filter(None, (twins.get(index), doubts.get(index), note)))
-        for index, note in enumerate(notes)
+        "; ".join(filter(None, (twins.get(x), doubts.get(x)))) for x in range(len(names))
     ], repeated

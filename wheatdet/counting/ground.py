@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from wheatdet.counting.camera import Doubt, focal_length_px
+from wheatdet.counting.quadrat.frame import QuadratSize
 from wheatdet.errors import UserError
 
 # From the curve in docs/benchmarks.md.
@@ -20,17 +22,28 @@ class GroundScale:
     gsd_mm: float | None = None
     area_m2: float | None = None
     height_m: float | None = None
+    quadrat_m: QuadratSize | None = None
+
+    @classmethod
+    def of(
+        cls, gsd_mm: float | None, area_m2: float | None, height_m: float | None, quadrat_m: Any
+    ) -> Self:
+        size = None if quadrat_m is None else QuadratSize.parse(quadrat_m)
+        return cls(gsd_mm, area_m2, height_m, size)
+
+    def as_options(self) -> dict[str, Any]:
+        return vars(self) | {"quadrat_m": self.quadrat_m and str(self.quadrat_m)}
 
     def __post_init__(self) -> None:
         given = {name: value for name, value in vars(self).items() if value is not None}
         if len(given) > 1:
             raise UserError(f"Give only one of {' and '.join(given)}.")
         for name, value in given.items():
-            if not 0 < value < math.inf:
+            if name != "quadrat_m" and not 0 < value < math.inf:
                 raise UserError(f"{name} must be a number above 0, not {value}.")
 
     def __str__(self) -> str:
-        return " ".join(f"{name} {value:g}" for name, value in vars(self).items() if value)
+        return " ".join(f"{name} {value}" for name, value in self.as_options().items() if value)
 
     def gsd_of(self, pixels: float, path: Path | None) -> tuple[float | None, list[Doubt]]:
         """Millimetres per pixel of a photo with this many pixels of ground."""

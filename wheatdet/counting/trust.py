@@ -14,6 +14,7 @@ _NEAR = 1.5  # a score within this factor of the threshold is near it
 _MANY_NEAR = 0.4  # as a share of the count
 _FEWEST_NEAR = 3
 _UNLIKE_WHEAT = 0.2  # confidence
+_UNFAMILIAR, _FEWEST_IMAGES = 0.45, 3  # a job's median confidence
 
 
 def review_reasons(
@@ -37,3 +38,14 @@ def review_reasons(
     elif near >= max(_MANY_NEAR * seen.heads, _FEWEST_NEAR):
         reasons.append(f"{near} detections are near the threshold")
     return reasons
+
+
+def job_warning(confidences: np.ndarray) -> str:
+    """One doubtful photo says little of a field, but a run of them does."""
+    if len(confidences) < _FEWEST_IMAGES or np.median(confidences) >= _UNFAMILIAR:
+        return ""
+    return (
+        "These pictures look unlike the fields that the model learnt from, so its counts may be "
+        "low throughout. To calibrate, check ten in `wheatdet app`, or count ten by hand for "
+        "`wheatdet calibrate`."
+    )

@@ -3,28 +3,40 @@
 import json
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.crosschecks import Traits, cross_check, scale_doubts
 from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
+from wheatdet.jobs import clues
 from wheatdet.jobs.count_plan import CountJob, CountPlan
-from wheatdet.jobs.count_resume import require_same_job
+from wheatdet.jobs.count_resume import date_key, newly_dated, require_same_job
 from wheatdet.jobs.inputs import describe
 from wheatdet.jobs.parallel import ProcessGroup, thread_map
-from wheatdet.jobs.tasks import Outcome, PhotoTask, Pieces, Task
-from wheatdet.reports import count_page, count_tables, submissions
-from wheatdet.reports.summary import Summary
+from wheatdet.jobs.publish import output_names, publish
+from wheatdet.jobs.tasks import Outcome, PhotoTask, Task
+from wheatdet.models.model_file import BUNDLED
+from wheatdet.reports import count_tables, submissions
+from wheatdet.reports.method import describe_method
+from wheatdet.reports.overlays import overlay_names
+from wheatdet.results.corrections import Corrections
+from wheatdet.results.count_results import CountResults
 from wheatdet.results.folder import OutputFolder
 from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_settings
+from wheatdet.results.state import JOB, STATE, CountState, SavedJob
+from wheatdet.results.summary import Summary
+from wheatdet.trials.dates import date_in
+from wheatdet.trials.matching import date_of, folders_of
 
 
 def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool) -> Summary | None:
     """Returns the summary; under torchrun, None on every process but the first."""
-    plan = CountPlan(job, counter)
+    plan, roots = CountPlan(job, counter), [x.as_posix() for x in job.paths]
     submission = submissions.prepare(job.submission, job.template, plan.pictured)
-    group = ProcessGroup()
-    saved = saved_settings(job.out)
+    if plan.layout:
+        clues.try_layout(plan.layout, plan.files, roots)
+    group, saved = ProcessGroup(), saved_settings(job.out)
     resumed = saved if resume else None
     advice = (
         f"Choose another --out, or pass --overwrite{', or --resume to finish' if saved else ''}."
@@ -37,58 +49,59 @@ def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool
         group.run_on_rank_zero(lambda: _begin(job, plan, counter, out, held, resumed))
         if group.rank:
             out.reload()
-        journal = Journal(out, group.rank)
-        pieces = [task.pieces(out) for task in plan.tasks]
-        journal.load()
-        _work(counter, out, list(zip(plan.tasks, pieces, strict=True)), journal, group)
+        journal = Journal(job.out).open(out, group.rank)
+        _work(counter, out, plan.tasks, journal, group)
         group.close()
         if group.rank:
             return None
         journal.load()
-
-        def outcome(index: int) -> Outcome:
-            return plan.tasks[index].outcome([journal[key] for key in pieces[index]])
-
-        outcomes = []
-        with (
-            out.writing("detections.csv") as path,
-            count_tables.detections_table(path, plan.files) as add,
-        ):
-            for index, task in enumerate(plan.tasks):
-                result = outcome(index)
-                add(result.row.name, result.heads)
-                # Photos' heads are read again when needed, so that memory does not grow.
-                keep = not isinstance(task, PhotoTask)
-                outcomes.append(result if keep else Outcome(result.row, result.traits))
-
-        def heads_of(index: int) -> Detections:
-            is_photo = isinstance(plan.tasks[index], PhotoTask)
-            return (outcome(index) if is_photo else outcomes[index]).heads
-
-        summary = _summarise(plan, outcomes, counter, out.notes)
-        _write_tables(job, plan, summary, out, bool(counter.spread))
+        outcomes = _gather(plan, journal, out)
+        images, plots = _rows(plan, outcomes, journal, roots)
+        if plan.layout:
+            images = clues.with_codes(plan.layout, images, roots, journal, Path)
+        state = CountState(
+            images,
+            plots,
+            plan.layout,
+            counter.threshold,
+            counter.spread,
+            bool(counter.info.provenance.get("synthetic_data")),
+            describe_method(counter, job.ground),
+            describe(plan.skipped),
+        )
+        results = CountResults(job.out, state, SavedJob.read(job.out))
+        if plan.skipped:
+            out.write("skipped.csv", count_tables.skipped_lines(plan.skipped))
         if plan.mosaics:
             from wheatdet.reports.geopackage import write_geopackage
 
-            layers = [(x.raster, heads_of(plan.tasks.index(x))) for x in plan.mosaics]
+            layers = [(x.raster, outcomes[plan.tasks.index(x)].heads) for x in plan.mosaics]
             with out.writing("results.gpkg") as path:
-                write_geopackage(layers, plan.polygons, summary.plots, path)
+                write_geopackage(layers, plan.polygons, results.summary().plots, path)
         if submission:
+
+            def heads_of(index: int) -> Detections:
+                return _outcome(plan.tasks[index], journal).heads
+
             with out.writing(submissions.FILE_NAMES[submission.form]) as path:
-                submission.write(summary.images, heads_of, path)
-        out.write("report.html", count_page.count_page(summary, heads_of, counter))
-        return summary
+                submission.write(images, heads_of, path)
+        return publish(results, out, job.overlays)
 
 
 def _outputs(job: CountJob, plan: CountPlan, ranks: int) -> list[str]:
     optional = {
-        "plots.csv": job.plots,
         "skipped.csv": plan.skipped,
         "results.gpkg": plan.mosaics,
         submissions.FILE_NAMES.get(job.submission or "", ""): job.submission,
     }
-    tables = ["counts.csv", "detections.csv", *(name for name, asked in optional.items() if asked)]
-    return [*tables, "report.html", *plan.overlays, SETTINGS, *map(journal_name, range(ranks))]
+    photos = [task.path for task in plan.tasks if isinstance(task, PhotoTask)]
+    return [
+        *output_names(bool(job.plots), bool(job.quadrat_m)),
+        "detections.csv",
+        *(name for name, asked in optional.items() if asked),
+        *overlay_names(photos) * job.overlays,
+        *(SETTINGS, JOB, *map(journal_name, range(ranks))),
+    ]
 
 
 def _begin(
@@ -99,28 +112,35 @@ def _begin(
     held: ExitStack,
     resumed: dict[str, object] | None,
 ) -> None:
-    settings = counter.settings() | job.settings()
+    settings, goes_on = counter.settings() | job.settings(bool(plan.mosaics)), False
     if resumed:
-        out.notes += require_same_job(job, plan.files, resumed, settings)
+        goes_on, notes = require_same_job(job, plan.files, resumed, settings, counter)
+        out.notes += notes
+    dated = newly_dated(job, plan, Journal(job.out) if goes_on else None)
+    Corrections(job.out)  # if it is damaged, say so before the work
     held.enter_context(out)
-    if resumed:  # the report goes, because it marks a finished job
-        journals = (f".journal/{path.name}" for path in (job.out / ".journal").iterdir())
-        out.clear(keep={*out.names, *journals} - {"report.html"})
-    else:
-        out.clear()
-        out.write(SETTINGS, json.dumps(settings))
+    # The report and the state go, because they mark a finished job.
+    journals = [f".journal/{path.name}" for path in job.out.glob(".journal/*.jsonl")]
+    out.clear(keep={*out.names, *journals} - {"report.html", STATE} if goes_on else ())
+    out.write(SETTINGS, json.dumps(settings))
+    model = None if counter.model.path == BUNDLED else counter.model.path
+    options = vars(job) | counter.options | {"model": model, "out": None}
+    out.write(JOB, SavedJob.here(job.out, options).to_json())
+    journal = Journal(job.out).open(out)
+    for path in dated:
+        journal.add(date_key(path), {"value": date_in(job.date or "")})
     if not (job.out / "counts.csv").exists():
-        out.append("counts.csv", count_tables.count_lines([], bool(counter.spread), header=True))
+        out.write("counts.csv", count_tables.count_lines([], bool(counter.spread), header=True))
 
 
 def _work(
     counter: HeadCounter,
     out: OutputFolder,
-    tasks: list[tuple[Task, Pieces]],
+    tasks: list[Task],
     journal: Journal,
     group: ProcessGroup,
 ) -> None:
-    everything = [(task, key, work) for task, pieces in tasks for key, work in pieces.items()]
+    everything = [(task, key, work) for task in tasks for key, work in task.pieces().items()]
     todo = [
         (task, key, work)
         for task, key, work in everything[group.rank :: group.size]
@@ -130,45 +150,56 @@ def _work(
         lambda piece: piece[2](), todo, counter.predictor.engine.workers, "Counting"
     )
     for record, (task, key, _) in zip(records, todo, strict=True):
+        is_new = key not in journal
         journal.add(key, record)
-        if group.rank == 0 and isinstance(task, PhotoTask) and key not in journal:
+        if group.rank == 0 and isinstance(task, PhotoTask) and is_new:
             row = task.outcome([record]).row
             out.append("counts.csv", count_tables.count_lines([row], bool(counter.spread)))
 
 
-def _summarise(
-    plan: CountPlan, outcomes: list[Outcome], counter: HeadCounter, notes: list[str]
-) -> Summary:
-    rows: list[ImageRow] = [outcome.row for outcome in outcomes]
+def _outcome(task: Task, journal: Journal) -> Outcome:
+    return task.outcome([journal[key] for key in task.pieces()])
+
+
+def _gather(plan: CountPlan, journal: Journal, out: OutputFolder) -> list[Outcome]:
+    """Writes `detections.csv`. Photos' heads are not kept, so that memory does not grow."""
+    outcomes = []
+    with (
+        out.writing("detections.csv") as path,
+        count_tables.detections_table(path, plan.files) as add,
+    ):
+        for task in plan.tasks:
+            outcome = _outcome(task, journal)
+            add(outcome.row.name, outcome.heads)
+            for key, found in outcome.records.items():
+                if key not in journal:
+                    journal.add(key, found.as_record())
+            is_photo = isinstance(task, PhotoTask)
+            outcomes.append(Outcome(outcome.row, outcome.traits) if is_photo else outcome)
+    return outcomes
+
+
+def _rows(
+    plan: CountPlan, outcomes: list[Outcome], journal: Journal, roots: list[str]
+) -> tuple[list[ImageRow], list[PlotRow]]:
+    """With what only the whole job shows, and the mosaics' plots."""
+    rows = [replace(x.row, given_date=journal.value(date_key(x.row.path)) or "") for x in outcomes]
     counted: dict[int, Traits] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}
     indices, traits = list(counted), list(counted.values())
     names, scales = [rows[i].name for i in indices], [plan.tasks[i].given_scale for i in indices]
-    new_notes, repeats = cross_check(names, [rows[i].note for i in indices], traits, scales)
+    doubts, repeats = cross_check(names, [rows[i].note for i in indices], traits, scales)
     for place, index in enumerate(indices):
         original = names[repeats[place]] if place in repeats else ""
-        rows[index] = replace(rows[index], note=new_notes[place], repeats=original)
+        rows[index] = replace(rows[index].noted(doubts[place]), repeats=original)
 
     plots: list[PlotRow] = []
-    for outcome in outcomes:
-        doubt = (
-            scale_doubts([outcome.traits], [0]).get(0) if outcome.plots and outcome.traits else ""
-        )
+    for row, outcome in zip(rows, outcomes, strict=True):
+        if not outcome.plots:
+            continue
+        doubt = scale_doubts([outcome.traits], [0]).get(0, "") if outcome.traits else ""
+        date = date_of(row, folders_of(row.path.parent, roots))
+        flight = {"mosaic": row.name} if len(plan.mosaics) > 1 else {}  # they are never added up
         for plot in outcome.plots:
-            if len(plan.mosaics) > 1:  # two flights must not be added together
-                plot = replace(plot, attributes=plot.attributes | {"mosaic": outcome.row.name})
-            plots.append(plot.noted(doubt) if doubt and plot.heads is not None else plot)
-    notes += describe(plan.skipped)
-    if plan.photo_plots:
-        plots = plan.photo_plots.plot_rows(rows, counter.spread)
-        notes += plan.photo_plots.notes
-    return Summary(rows, plots, plan.photo_plots.unlisted if plan.photo_plots else [], notes)
-
-
-def _write_tables(
-    job: CountJob, plan: CountPlan, summary: Summary, out: OutputFolder, intervals: bool
-) -> None:
-    out.write("counts.csv", count_tables.count_lines(summary.images, intervals, header=True))
-    if job.plots:
-        out.write("plots.csv", count_tables.plot_lines(summary.plots, intervals))
-    if plan.skipped:
-        out.write("skipped.csv", count_tables.skipped_lines(plan.skipped))
+            plot = replace(plot, date=date, attributes=plot.attributes | flight)
+            plots.append(plot if plot.heads is None else plot.noted(doubt))
+    return rows, plots

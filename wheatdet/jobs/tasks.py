@@ -5,20 +5,21 @@ import threading
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.counter import Count, HeadCounter, inside
 from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
+from wheatdet.counting.quadrat.frame import Frame
 from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
 from wheatdet.data.boxes import Detections
+from wheatdet.data.images.clues import read_tags
 from wheatdet.errors import UserError
-from wheatdet.reports.overlays import save_overlay
-from wheatdet.results.folder import OutputFolder
-from wheatdet.results.journal import RECORD_VERSION, Record, pack, unpack
+from wheatdet.results.count_results import id_of
+from wheatdet.results.journal import RECORD_VERSION, Found, Record
 
 _LARGE_PIXELS = 8_000_000
 _large_photos = threading.Semaphore(2)  # their tiles keep every core busy; more only take memory
@@ -32,6 +33,7 @@ class Outcome:
     traits: Traits | None = None  # None where nothing was counted
     heads: Detections = field(default_factory=lambda: Detections.join([]))
     plots: list[PlotRow] = field(default_factory=list)
+    records: dict[str, Found] = field(default_factory=dict)  # that its rows name, to be journalled
 
 
 class Task(Protocol):
@@ -39,7 +41,10 @@ class Task(Protocol):
     def given_scale(self) -> Hashable:
         """Equal for the tasks whose scale is right or wrong together."""
 
-    def pieces(self, out: OutputFolder) -> Pieces: ...
+    @property
+    def path(self) -> Path: ...
+
+    def pieces(self) -> Pieces: ...
 
     def outcome(self, records: list[Record]) -> Outcome: ...
 
@@ -58,35 +63,52 @@ def failure(path: Path, error: str, page: int | None = None) -> ImageRow:
     return ImageRow(path=path, page=page, note=note)
 
 
+def found_of(count: Count, head_px: float) -> Found:
+    return Found(count.candidates, count.threshold, count.ground, head_px / count.scale)
+
+
 @dataclass(frozen=True)
 class PhotoTask:
     path: Path
     page: int | None
     counter: HeadCounter
     given_scale: GroundScale
-    overlay: str | None  # its name in the results
+    frame: Frame | None = None  # from the user
 
-    def pieces(self, out: OutputFolder) -> Pieces:
-        return {key_for(self.path, self.page, self.overlay): partial(self._count, out)}
+    @cached_property
+    def key(self) -> str:
+        return key_for(self.path, self.page, self.given_scale, self.frame)
+
+    def pieces(self) -> Pieces:
+        return {self.key: self._count}
 
     def outcome(self, records: list[Record]) -> Outcome:
         (record,) = records
         if "error" in record:
             return Outcome(failure(self.path, record["error"], self.page))
-        row = ImageRow(path=self.path, page=self.page, **record["row"])
-        return Outcome(row, Traits(**record["traits"]), unpack(record["heads"]))
+        frame = record["frame"] and Frame(**record["frame"])
+        row = ImageRow(
+            path=self.path, page=self.page, frame=frame, record=self.key, **record["row"]
+        )
+        heads = inside(Found.from_record(record).heads, frame if row.area_m2 else None)
+        return Outcome(row, Traits(**record["traits"]), heads)
 
-    def _count(self, out: OutputFolder) -> Record:
+    def _count(self) -> Record:
         try:
             source = open_source(self.path, self.page)
             with (
                 _large_photos if source.size[0] * source.size[1] > _LARGE_PIXELS else nullcontext()
             ):
-                count = self.counter.count(source, self.given_scale)
-                if self.overlay:
-                    with out.writing(self.overlay) as draft:
-                        save_overlay(source, count.boxes, count.scale, draft)
+                count = self.counter.count(source, self.given_scale, self.frame)
         except UserError as error:
             return {"error": str(error)}
-        row = figures_of(count) | {"scale": count.scale}
-        return {"row": row, "traits": vars(count.traits), "heads": pack(count.heads)}
+        row = figures_of(count) | {"scale": count.scale, "confidence": count.confidence}
+        row["tagged_plot"], row["taken"] = read_tags(self.path)
+        row |= {"size": source.size, "picture": id_of(self.path, self.page)}
+        found = found_of(count, self.counter.info.head_px).as_record()
+        return {
+            "row": row,
+            "traits": vars(count.traits),
+            "frame": count.frame and vars(count.frame),
+            **found,
+        }

@@ -1,90 +1,83 @@
-"""The report of a count. Its size does not grow with the number of images."""
+"""The report of a count. It has a fixed number of pictures, however many were counted."""
 
-from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from wheatdet.counting.counter import HeadCounter
-from wheatdet.counting.inputs import open_source
-from wheatdet.counting.rows import ImageRow, PlotRow
-from wheatdet.data.boxes import Detections
+from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
-from wheatdet.reports.layouts import field_layouts
+from wheatdet.reports.attention import attention, figure_of
 from wheatdet.reports.pages import Picture, render
-from wheatdet.reports.summary import Summary
+from wheatdet.results.count_results import Counted, CountResults
+from wheatdet.results.summary import Summary
+from wheatdet.trials import statistics
+from wheatdet.trials.places import axes, fields
 
 _PICTURES = 18
-_LISTED = 200
-_MAPS = 4
 _WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
 
 
-def count_page(
-    summary: Summary, heads_of: Callable[[int], Detections], counter: HeadCounter
-) -> bytes:
-    subjects: Sequence[ImageRow | PlotRow] = summary.plots or summary.images
-    dense = any(row.heads_per_m2 is not None for row in subjects)
-    unit = "Heads per square metre" if dense else "Heads"
-
-    def value(row: ImageRow | PlotRow) -> float | None:
-        return row.heads_per_m2 if dense else row.heads
-
-    fields = list(field_layouts(summary.plots).items())
+def count_page(summary: Summary, results: CountResults) -> bytes:
+    (unit, value), state, plots = figure_of(summary), results.state, summary.plots
+    subjects: list[Row] = [*plots] or [*summary.images]
+    upward = bool(state.layout and state.layout.upward)
     maps = [
-        charts.field_map(f"{unit}, {title}" if title else unit, x, list(map(value, x)))
-        for title, x in fields[:_MAPS]
+        charts.field_map(f"{unit}, {title}" if title else unit, x, list(map(value, x)), axes(plots))
+        for title, x in fields(plots, upward).items()
     ]
-    every_row: list[ImageRow | PlotRow] = [*summary.images, *summary.plots]
-    flagged = sorted((row for row in every_row if row.note), key=lambda row: row.status)
     spread = [x for row in subjects if (x := value(row)) is not None]
+    genotypes = statistics.genotype_means(plots, value)
     return render(
         "count.html",
         summary=summary,
+        state=state,
+        unit=unit,
         maps=list(filter(None, maps)),
-        more_maps=max(len(fields) - _MAPS, 0),
         ramp=charts.RAMP,
-        spread=charts.histogram(f"{unit} in each {'plot' if summary.plots else 'image'}", spread),
-        flagged=flagged[:_LISTED],
-        more_flagged=max(len(flagged) - _LISTED, 0),
-        pictures=_pictures(summary, heads_of),
-        threshold=counter.threshold,
-        synthetic=counter.info.provenance.get("synthetic_data"),
+        spread=charts.histogram(f"{unit} in each {'plot' if plots else 'image'}", spread),
+        genotypes=genotypes,
+        dates=sorted({date for means in genotypes.values() for date in means}),
+        agreement=statistics.agreement(plots, value),
+        flagged=attention(summary),
+        pictures=_pictures(summary, results),
     )
 
 
-def _pictures(summary: Summary, heads_of: Callable[[int], Detections]) -> list[Picture]:
+def _pictures(summary: Summary, results: CountResults) -> list[Picture]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    index_of = {row.name: index for index, row in enumerate(summary.images)}
-    mapped = {plot.raster for plot in summary.plots}
-    rows: list[ImageRow | PlotRow] = [row for row in summary.images if row.path not in mapped]
-    rows += [plot for plot in summary.plots if plot.raster]
-    chosen = [row for row in rows if row.status == "review"][:_PICTURES]
-    sound = sorted((row for row in rows if row.status == "ok"), key=lambda row: row.heads or 0)
+    now: dict[Counted, Counted] = dict(zip(results.state.images, summary.images, strict=True))
+    now |= zip(results.state.plots, summary.plots, strict=False)
+    rows = [row for row in results.subjects if row.record]
+    chosen = [row for row in rows if now[row].status == "review"][:_PICTURES]
+    sound = sorted(
+        (row for row in rows if now[row].status == "ok"), key=lambda x: now[x].heads or 0
+    )
     places = np.linspace(0, len(sound) - 1, min(_PICTURES - len(chosen), len(sound)))
     chosen += [sound[round(place)] for place in places]
+    marks = {row: results.marks(row).boxes for row in chosen}
 
-    def picture(row: ImageRow | PlotRow) -> Picture | None:
-        file = row.path if isinstance(row, ImageRow) else row.raster
-        assert file
-        index = index_of[row.name if isinstance(row, ImageRow) else file.as_posix()]
-        scale, heads = summary.images[index].scale or 1, heads_of(index)
+    def picture(original: Counted) -> Picture | None:
+        row, scale = now[original], results.image_of(original).scale or 1
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
-            source = open_source(file, summary.images[index].page)
-            boxes = {overlays.HEAD: heads.moved(factor=1 / source.to_stored).boxes}
-            if outline is None and max(source.size) * scale > _WHOLE_WITHIN:
-                outline = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * source.size
-            if outline is None:
-                url, shown = overlays.thumbnail(source, boxes), ""
+            source, shown = results.picture(original), ""
+            boxes = marks[original] / np.tile(source.to_stored, 2)
+            if isinstance(row, ImageRow) and (
+                row.frame or max(source.size) * scale <= _WHOLE_WITHIN
+            ):
+                zoom = min(overlays.THUMBNAIL_SIDE / max(source.size), 1)
+                image = overlays.draw_count(source, boxes, row, zoom)
             else:
-                url = overlays.as_data_url(overlays.draw(source, boxes, scale, outline))
+                whole = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * source.size
+                image = overlays.draw(
+                    source, {overlays.HEAD: boxes}, scale, whole if outline is None else outline
+                )
                 shown = "its middle is shown"
         except UserError:  # the file has gone since it was counted
             return None
         caption = "; ".join(filter(None, (f"{row.heads} heads", shown, row.note)))
-        return Picture(url, row.name, caption, bool(row.note))
+        return Picture(overlays.as_data_url(image), row.name, caption, bool(row.note))
 
     with ThreadPoolExecutor(2) as pool:
         return list(filter(None, pool.map(picture, chosen)))

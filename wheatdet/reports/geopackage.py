@@ -1,7 +1,9 @@
 """results.gpkg: the heads and the plots as map layers."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import geopandas
 import numpy as np
@@ -11,6 +13,7 @@ import shapely
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.counting.rows import PlotRow
 from wheatdet.data.boxes import Detections
+from wheatdet.errors import UserError
 from wheatdet.reports.count_tables import own_column
 
 _VERSION = {"VERSION": "1.3"}  # older QGIS releases warn about 1.4
@@ -35,15 +38,30 @@ def write_geopackage(
     pd.concat(layers).to_file(
         path, layer="detections", index=False, geometry_type="Polygon", **_VERSION
     )
-    if polygons is None:
-        return
+    if polygons is not None:
+        _write_plots(np.tile(polygons.geometry.to_numpy(), len(mosaics)), polygons.crs, plots, path)
+
+
+def update_plots(earlier: Path, plots: Sequence[PlotRow], path: Path) -> None:
+    """A copy with the plots' figures as they are now."""
+    shutil.copyfile(earlier, path)
+    layer = geopandas.read_file(path, layer="plots")
+    if len(layer) != len(plots):
+        raise UserError(
+            f"Plots were added to {earlier} or deleted. Move it, and count with --resume."
+        )
+    _write_plots(layer.geometry.to_numpy(), layer.crs, plots, path)
+
+
+def _write_plots(shapes: np.ndarray, crs: Any, plots: Sequence[PlotRow], path: Path) -> None:
     fields = pd.DataFrame([plot.attributes for plot in plots]).rename(columns=own_column)
-    fields["heads"] = pd.array([plot.heads for plot in plots], "Int64")
+    fields["date"], fields["checked"] = [x.date for x in plots], [x.checked for x in plots]
+    for name in ("heads", "model_heads"):
+        fields[name] = pd.array([getattr(plot, name) for plot in plots], "Int64")
     for name in ("area_m2", "heads_per_m2", "coverage"):
         fields[name] = np.array([getattr(plot, name) for plot in plots], float)
     if any(plot.interval for plot in plots):
         ends = zip(*(plot.interval or (None, None) for plot in plots), strict=True)
         fields["heads_low"], fields["heads_high"] = (pd.array(end, "Int64") for end in ends)
     fields["status"], fields["note"] = [x.status for x in plots], [x.note for x in plots]
-    shapes = np.tile(polygons.geometry.to_numpy(), len(mosaics))
-    geopandas.GeoDataFrame(fields, geometry=shapes, crs=polygons.crs).to_file(path, layer="plots")
+    geopandas.GeoDataFrame(fields, geometry=shapes, crs=crs).to_file(path, layer="plots")

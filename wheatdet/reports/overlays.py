@@ -2,14 +2,17 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from wheatdet.counting.rows import ImageRow
 from wheatdet.counting.sources import Source
+from wheatdet.data.boxes import centres
 from wheatdet.data.images.resampling import scaled_size
+from wheatdet.data.names import distinct_names, stem
 
 # Apart from each other and from a canopy, for colour-blind readers too.
 HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"
@@ -54,7 +57,23 @@ def as_data_url(image: Image.Image) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(data.getbuffer()).decode()}"
 
 
-def save_overlay(source: Source, boxes: np.ndarray, scale: float, path: Path) -> None:
+def overlay_names(photos: Sequence[Path]) -> list[str]:
+    return [f"overlays/{x}" for x in distinct_names(f"{stem(path.name)}.jpg" for path in photos)]
+
+
+def draw_count(source: Source, boxes: np.ndarray, row: ImageRow, scale: float) -> Image.Image:
+    """The counted heads, and the frame if there is one."""
+    if row.frame and row.area_m2:
+        boxes = boxes[row.frame.holds(centres(boxes))]
+    image = draw(source, {HEAD: boxes}, scale)
+    if row.frame:
+        corners = np.array(row.frame.corners)[[0, 1, 2, 3, 0]] * np.divide(image.size, source.size)
+        colour, width = MISS if row.area_m2 else FALSE_ALARM, max(max(image.size) // 300, 2)
+        ImageDraw.Draw(image).line(corners.ravel().tolist(), colour, width, "curve")
+    return image
+
+
+def save_overlay(source: Source, boxes: np.ndarray, row: ImageRow, path: Path) -> None:
     """At twice the network's view, which shows each head well, but never enlarged."""
-    image = draw(source, {HEAD: boxes}, min(2 * scale, 1, _MAX_OVERLAY_SIDE / max(source.size)))
-    image.save(path, "JPEG", quality=88)
+    scale = min(2 * (row.scale or 1), 1, _MAX_OVERLAY_SIDE / max(source.size))
+    draw_count(source, boxes, row, scale).save(path, "JPEG", quality=88)

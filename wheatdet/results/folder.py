@@ -64,6 +64,10 @@ class OutputFolder:
             raise UserError(f"{path} is a folder. --out names the file to write.")
         return cls.for_command(path.parent, path.name, [path.name, *sidecars], inputs, overwrite)
 
+    @property
+    def owned(self) -> list[str]:
+        return list(self._own)
+
     def protect(self, inputs: Iterable[Path]) -> None:
         self._inputs.update(filter(None, map(_identity, inputs)))
 

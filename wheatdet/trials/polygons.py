@@ -1,5 +1,6 @@
 """Reading plot polygons, and placing them on a raster."""
 
+from collections import Counter
 from pathlib import Path
 
 import geopandas
@@ -11,6 +12,7 @@ from pyproj.exceptions import ProjError
 
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.errors import UserError
+from wheatdet.trials.layout import id_rank
 
 _POLYGONS = ("Polygon", "MultiPolygon")
 
@@ -47,6 +49,18 @@ def attributes(plots: geopandas.GeoDataFrame) -> list[dict[str, str]]:
     if not columns:
         columns = {"plot": [str(number) for number in range(1, len(plots) + 1)]}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def labels(plots: list[dict[str, str]]) -> list[str]:
+    """A name for each plot that no other has."""
+    if not plots:
+        return []
+    title = max(plots[0], key=lambda x: (id_rank(x), "plot" in x.lower()))
+    uses = Counter(plot[title] for plot in plots)
+    return [
+        x[title] if x[title] and uses[x[title]] == 1 else f"{x[title]} #{number}".strip()
+        for number, x in enumerate(plots, 1)
+    ]
 
 
 def on_raster(plots: geopandas.GeoDataFrame, raster: Raster, inset_m: float) -> np.ndarray:

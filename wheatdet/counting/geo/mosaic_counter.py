@@ -87,9 +87,8 @@ class MosaicCounter:
             return self.counter.make_count(own, self.scale, self.gsd_mm, area_m2, frame, sums)
 
         whole = make_count(head, sum(result.area_m2 for result in results), samples.sum(axis=0))
-        return whole, list(
-            map(make_count, members, areas.tolist(), samples)
-        ) if self._has_plots else []
+        each = map(make_count, members, areas.tolist(), samples)
+        return whole, list(each) if self._has_plots else []
 
     def _pieces(self, tile: tiling.Tile) -> dict[int, shapely.Geometry]:
         core = shapely.box(*tile.core)

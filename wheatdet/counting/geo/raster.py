@@ -85,6 +85,13 @@ class Raster:
         return Image.fromarray(rgb if valid is None else np.dstack([rgb, valid * np.uint8(255)]))
 
     @property
+    def taken(self) -> str:
+        """The date in its tags. TIFF's own is often that of the stitching, so it comes last."""
+        tags = self._file.tags() | self._file.tags(ns="IMAGERY")
+        names = sorted((x for x in tags if "DATE" in x.upper()), key=lambda x: x.startswith("TIFF"))
+        return tags[names[0]] if names else ""
+
+    @property
     def is_grey(self) -> bool:
         return sum(kind != ColorInterp.alpha for kind in self._file.colorinterp) == 1
 

@@ -23,9 +23,11 @@ def plain_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
-def as_csv(rows: Iterable[Iterable[object]], is_start: bool = True) -> bytes:
+def as_csv(
+    rows: Iterable[Iterable[object]], is_start: bool = True, with_mark: bool = False
+) -> bytes:
     """Excel takes UTF-8 for the local code page, unless the file starts with a byte-order mark."""
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     data = text.getvalue().encode(errors="backslashreplace")
-    return BOM_UTF8 + data if is_start and not data.isascii() else data
+    return BOM_UTF8 + data if with_mark or (is_start and not data.isascii()) else data

@@ -4,23 +4,24 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from wheatdet.data.tables.text import read_encoded, read_text
+from wheatdet.data.tables.workbooks import WORKBOOKS, Sheet, read_workbook
 from wheatdet.errors import UserError
 
 Columns = Mapping[str, Sequence[str]]  # the name used in code, and other names that files use
 
 IMAGE_NAMES = ("image_name", "image_path", "image_id", "filename", "file", "photo")
 SUFFIXES = {".csv", ".tsv", ".txt"}
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
 _SEARCHED_FOR_MARK = 5000  # rows
@@ -111,19 +112,64 @@ def read_table(
     """Known columns are filed under their name in code, and the others under their own."""
     if not path.is_file():
         raise UserError(f"The table {path} does not exist.")
+    known = {**required, **(optional or {})}
     if path.suffix.lower() in WORKBOOKS:
-        raise UserError(f"{path} is a workbook. Save its sheet as CSV, and give that.")
-    text, encoding = read_encoded(path, encoding=encoding)
-    if (found := _find_header(text, required)) is None:
-        raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
-    delimiter, header_row = found
-    reader = _rows(text, delimiter, strict=True)
-    titles = [
-        title.strip() for title in next(islice(_rows(text[: 2**16], delimiter), header_row, None))
-    ]
+        found = [(x, row) for x in read_workbook(path) if (row := header_of(x.rows, required))]
+        if len(found) > 1:
+            raise UserError(f"{path} has such a table on several sheets. Keep one.")
+        if found:
+            return table_of(path, found[0][0].rows, found[0][1], known)
+    else:
+        text, encoding = read_encoded(path, encoding=encoding)
+        if header := _find_header(text, required):
+            delimiter, row = header
+            above = islice(_rows(text[: 2**16], delimiter), row)  # titles may have stray quotes
+            rows = chain(above, islice(_rows(text, delimiter, strict=True), row, None))
+            return table_of(path, rows, row, known, delimiter, encoding)
+    raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
+
+
+def read_sheets(path: Path, encoding: str | None = None) -> tuple[list[Sheet], list[str]]:
+    """A workbook or a text table whose columns are not known, and notes for the user."""
+    if path.suffix.lower() in WORKBOOKS:
+        return read_workbook(path), []
+    text, found = read_encoded(path, encoding=encoding)
+
+    def evenness(delimiter: str) -> tuple[int, int]:
+        widths = Counter(map(len, islice(_rows(text[: 2**16], delimiter), 4 * _HEADER_WITHIN)))
+        return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
+
+    delimiter = max(_DELIMITERS, key=evenness)
+    try:
+        rows = [list(map(str.strip, row)) for row in _rows(text, delimiter, strict=True)]
+    except csv.Error as error:
+        raise UserError(f"{path}: {error}. Is a quotation mark left open?") from error
+    width = max(map(len, rows), default=0)
+    sheet = Sheet("", [row + [""] * (width - len(row)) for row in rows])
+    return [sheet], [] if encoding else Table(path, delimiter, {}, [], found).notes
+
+
+def header_of(rows: Iterable[list[str]], required: Columns) -> int | None:
+    """The number, from 1, of the first row that has these columns."""
+    for number, row in enumerate(islice(rows, _HEADER_WITHIN), 1):
+        if set(required) <= set(_name_columns(row, required)):
+            return number
+    return None
+
+
+def table_of(
+    path: Path,
+    source: Iterable[list[str]],
+    header_row: int,
+    known: Columns,
+    delimiter: str = ",",
+    encoding: str = "utf-8",
+) -> Table:
+    reader = islice(source, header_row - 1, None)
+    titles = [title.strip() for title in next(reader)]
     header, rows, lines = tuple(titles), [], []
     try:
-        for line, row in enumerate(islice(reader, header_row + 1, None), header_row + 2):
+        for line, row in enumerate(reader, header_row + 1):
             cells = tuple(map(str.strip, row))  # the garbage collector skips tuples of text
             if any(cells) and cells != header:  # joined files repeat their header
                 rows.append(cells)
@@ -140,16 +186,11 @@ def read_table(
                 )
             rows[index] += ("",) * (width - len(cells))
 
-    names = _name_columns(titles, {**required, **(optional or {})})
+    names = _name_columns(titles, known)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path} has the column {repeated[0]} twice.")
-    return Table(
-        path,
-        delimiter,
-        {name: [cells[index] for cells in rows] for index, name in enumerate(names) if name},
-        lines,
-        encoding,
-    )
+    columns = {name: [cells[index] for cells in rows] for index, name in enumerate(names) if name}
+    return Table(path, delimiter, columns, lines, encoding)
 
 
 def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -161,9 +202,8 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]
 
 def _find_header(text: str, required: Columns) -> tuple[str, int] | None:
     for delimiter in _DELIMITERS:
-        for index, row in enumerate(islice(_rows(text[: 2**16], delimiter), _HEADER_WITHIN)):
-            if set(required) <= set(_name_columns(row, required)):
-                return delimiter, index
+        if row := header_of(_rows(text[: 2**16], delimiter), required):
+            return delimiter, row
     return None
 
 

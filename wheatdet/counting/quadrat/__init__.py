@@ -1,0 +1,1 @@
+"""The sampling frame in a photo: from edges to bars, to four corners, to a scale."""

@@ -1,0 +1,54 @@
+"""What a photo says of its plot and date. Who took it, and where, is never read out."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from PIL.ExifTags import IFD, Base
+
+from wheatdet.data.images.reading import ImageError, opened, read_image, upright_size
+
+_CODE_SIDES = (1000, 4000)  # a quick look first; a small tag needs every pixel
+
+
+def read_tags(path: Path) -> tuple[str, str]:
+    """The plot's id in Field Book's EXIF comment, and the photo's date. Each may be empty."""
+    plot = taken = ""
+    with suppress(ImageError), opened(path) as image:
+        if image.format == "PNG" and "exif" not in image.info:  # looking further decodes it
+            return "", ""
+        exif = image.getexif()
+        tags = {**exif, **exif.get_ifd(IFD.Exif)}
+        taken = str(tags.get(Base.DateTimeOriginal) or tags.get(Base.DateTimeDigitized) or "")
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            comment = tags[Base.UserComment]
+            text = comment.decode(errors="replace") if isinstance(comment, bytes) else str(comment)
+            text = text.replace("\0", "")
+            plot = str(
+                json.loads(text[text.index("{") :])["observation_unit"]["observation_unit_db_id"]
+            )
+    return plot, taken[:10].replace(":", "-")
+
+
+def read_codes(path: Path, page: int = 0) -> list[str]:
+    """The texts of the QR codes and barcodes in the picture."""
+    import zxingcpp
+
+    kinds = zxingcpp.BarcodeFormat
+    # Stems pass for the formats that have no check digit, such as ITF.
+    formats = (
+        kinds.QRCode,
+        kinds.DataMatrix,
+        kinds.Code128,
+        kinds.Code39,
+        kinds.Code93,
+        kinds.EAN13,
+    )
+    longest = max(upright_size(path, page))
+    for side in _CODE_SIDES:
+        grey = read_image(path, min(side / longest, 1), page).convert("L")
+        if (found := zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormats(formats))) or max(
+            grey.size
+        ) == longest:
+            break
+    return sorted({code.text.strip() for code in found})

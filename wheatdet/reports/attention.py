@@ -1,0 +1,49 @@
+"""Everything in a count that needs a look."""
+
+from typing import NamedTuple
+
+from wheatdet.counting.rows import Row
+from wheatdet.results.summary import Summary
+from wheatdet.trials.places import fields
+from wheatdet.trials.statistics import Outlier, Value, outliers
+
+
+class Item(NamedTuple):
+    kind: str
+    name: str
+    status: str
+    heads: int | None
+    why: str
+
+
+def figure_of(summary: Summary) -> tuple[str, Value]:
+    """The figure to compare plots by, and its name: a density, if any area is known."""
+    rows: list[Row] = [*summary.plots] or [*summary.images]
+    if any(row.heads_per_m2 is not None for row in rows):
+        return "Heads per square metre", lambda row: None if row.left_out else row.heads_per_m2
+    return "Heads", lambda row: None if row.left_out else row.heads
+
+
+def attention(summary: Summary) -> list[Item]:
+    items, without = [], set(summary.images_without_plot)
+    for row in summary.images:
+        if row.path in without:
+            why = row.note or "no plot's id is in its name, folder, comment or tag"
+            items.append(Item("photo", row.name, "no plot", row.heads, why))
+        elif row.note or row.left_out:
+            items.append(Item("photo", row.name, row.status, row.heads, row.note))
+    value = figure_of(summary)[1]
+    for field in fields(summary.plots).values():
+        items += [
+            Item("plot", x.plot.name, "unusual", x.plot.heads, _why(x))
+            for x in outliers(field, value)
+        ]
+    items += [Item("plot", x.name, x.status, x.heads, x.note) for x in summary.plots if x.note]
+    return items
+
+
+def _why(outlier: Outlier) -> str:
+    replicates = (
+        "" if outlier.replicates is None else f" and its replicates' {outlier.replicates:.0f}"
+    )
+    return f"{outlier.value:.0f} is far from its neighbours' {outlier.neighbours:.0f}{replicates}"

@@ -1,0 +1,114 @@
+"""A first look at a trial. Doubtful plots take no part, and nothing here changes a figure."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wheatdet.counting.rows import PlotRow, Row
+from wheatdet.trials.layout import genotype_column
+from wheatdet.trials.places import Field
+
+Value = Callable[[Row], float | None]
+
+_NEIGHBOURS, _FEWEST_PLOTS = 8, 6
+_FAR, _LEAST_SHARE = 3.0, 0.2  # robust standard deviations, and of the expected value
+
+
+@dataclass(frozen=True)
+class Mean:
+    plots: int
+    mean: float
+    sd: float | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    plots: int  # with more than one photo
+    variation: float  # the standard deviation within plots, over the mean
+    repeatability: float | None  # the share of one photo's variance that is between plots
+
+
+@dataclass(frozen=True)
+class Outlier:
+    plot: PlotRow
+    value: float
+    neighbours: float
+    replicates: float | None  # None where the layout names no genotypes
+
+
+def genotype_means(plots: Sequence[PlotRow], value: Value) -> dict[str, dict[str, Mean]]:
+    """By genotype, then by date."""
+    title = genotype_column(plots[0].attributes) if plots else None
+    values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for plot, figure in _sound(plots, value).items():
+        if title and plot.attributes[title]:
+            values[plot.attributes[title]][plot.date].append(figure)
+    return {
+        name: {
+            date: Mean(len(x), statistics.fmean(x), float(np.std(x, ddof=1)) if x[1:] else None)
+            for date, x in by_date.items()
+        }
+        for name, by_date in sorted(values.items())
+    }
+
+
+def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
+    """By date: a one-way analysis of variance of the photos."""
+    groups = defaultdict(list)
+    for plot in _sound(plots, value):
+        if len(plot.photos) > 1:
+            groups[plot.date].append([value(photo) or 0 for photo in plot.photos])
+    found = {}
+    for date, own in sorted(groups.items()):
+        sizes, means = np.array(list(map(len, own))), np.array(list(map(statistics.fmean, own)))
+        photos = np.concatenate(own)
+        within = np.sum((photos - means.repeat(sizes)) ** 2) / (len(photos) - len(own))
+        repeatability = None
+        if len(own) >= _FEWEST_PLOTS and photos.std():
+            between = sizes @ (means - photos.mean()) ** 2 / (len(own) - 1)
+            typical = (len(photos) - sizes @ sizes / len(photos)) / (len(own) - 1)
+            repeatability = max(float((between - within) / (between + (typical - 1) * within)), 0)
+        found[date] = Agreement(len(own), float(within**0.5 / (photos.mean() or 1)), repeatability)
+    return found
+
+
+def outliers(field: Field, value: Value) -> list[Outlier]:
+    """Plots far above, or far below, both their neighbours and their other replicates."""
+    from scipy.spatial import KDTree
+
+    if len(sound := _sound(list(field), value)) < _FEWEST_PLOTS:
+        return []
+    plots, values = list(sound), np.array(list(sound.values()))
+    places = np.array([field[plot].mean(axis=0) for plot in plots])
+    _, nearest = KDTree(places).query(places, min(_NEIGHBOURS + 1, len(plots)))
+    around = np.median(values[nearest[:, 1:]], axis=1)
+    way, fellows = _way(values, around), np.full(len(plots), np.nan)
+    if title := genotype_column(plots[0].attributes):
+        members = defaultdict(list)
+        for index, plot in enumerate(plots):
+            members[plot.attributes[title] or index].append(index)
+        for own in members.values():
+            for index in own * (len(own) > 1):
+                fellows[index] = statistics.median(values[x] for x in own[:20] if x != index)
+        way *= way == _way(values, fellows)
+    return [
+        Outlier(plots[x], values[x], around[x], fellows[x] if title else None)
+        for x in np.flatnonzero(way)
+    ]
+
+
+def _way(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """1 far above, -1 far below, and otherwise 0."""
+    residuals = np.nan_to_num(values - expected)
+    known = np.abs(residuals[~np.isnan(expected)])
+    limit = np.maximum(
+        _FAR * 1.4826 * np.median(known) if len(known) else 0, _LEAST_SHARE * expected
+    )
+    return np.sign(residuals) * (np.abs(residuals) > limit)
+
+
+def _sound(plots: Sequence[PlotRow], value: Value) -> dict[PlotRow, float]:
+    return {x: figure for x in plots if x.status == "ok" and (figure := value(x)) is not None}
