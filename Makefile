@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
 
-.PHONY: install demo test lint gpu-check
+.PHONY: install demo test lint bundle gpu-check
 
 install: $(VENV)/.installed
 
@@ -22,11 +22,21 @@ demo: install
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-lint: install
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
+
+lint: install node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome ci --error-on-warnings
+	npx tsc
+	cmp node_modules/openseadragon/build/openseadragon/openseadragon.min.js wheatdet/app/static/vendor/openseadragon.min.js
+
+bundle: install
+	$(BIN)/python -m pip install --quiet "pyinstaller>=6.10"
+	$(BIN)/python bundle/build.py
 
 # Needs nvcc. The first line needs only torch, torchvision and pytest in $(PYTHON); the second,
 # the rest of wheatdet's dependencies.

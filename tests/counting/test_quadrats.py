@@ -5,8 +5,10 @@ from PIL import Image, ImageDraw
 import wheatdet
 from tests.helpers import SQUARE, field, rows, write_field, write_framed, write_text
 from tests.shared import SHARED, needs_shared
+from wheatdet.counting.cut_heads import completed
 from wheatdet.counting.quadrat.finder import find_frame
-from wheatdet.counting.quadrat.frame import QuadratSize, polygon_area
+from wheatdet.counting.quadrat.frame import Frame, QuadratSize, polygon_area
+from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.errors import UserError
 
@@ -60,11 +62,11 @@ def test_no_frame_is_invented(kind):
 
 
 def test_the_frame_gives_the_area_and_bounds_the_count(count, tmp_path):
-    inside = write_framed(tmp_path / "in/a.jpg")
+    inside = write_framed(tmp_path / "in/a.jpg", colour=(30, 70, 200))
     everywhere = len(write_field(tmp_path / "in/b.jpg", seed=1))
     count("in", "--quadrat-m", 0.13, "--overlays")
     framed, bare = rows("out/counts.csv")
-    assert abs(int(framed["heads"]) - inside) <= 1 and inside < 14
+    assert abs(int(framed["heads"]) - inside) <= 2 and inside < 8  # of 14; a bar may split a head
     assert (framed["area_m2"], framed["status"]) == ("0.0169", "ok")
     assert float(framed["heads_per_m2"]) == pytest.approx(int(framed["heads"]) / 0.0169, 1e-5)
     assert float(framed["scale"]) == pytest.approx(wheatdet.load(count.model).info.scale, rel=0.1)
@@ -113,3 +115,18 @@ def test_a_frame_s_area_given_as_the_photo_s_is_flagged(count, tmp_path):
 def test_a_wrong_size_is_refused(text):
     with pytest.raises(UserError, match="metres"):
         QuadratSize.parse(text)
+
+
+def test_the_tip_of_a_head_under_the_bar_is_not_counted():
+    frame = Frame.of_user(np.array([0, 0, 400, 0, 400, 400, 0, 400]))
+    tip, most, whole, small = (
+        [100, 0, 160, 20],
+        [350, 100, 400, 160],
+        [0, 200, 70, 260],
+        [200, 200, 215, 215],
+    )
+    found = completed(
+        Detections(as_boxes([tip, most, whole, small]), np.ones(4)), frame.corners, 70
+    )
+    assert frame.holds(centres(found.boxes)).tolist() == [False, True, True, True]
+    assert found.boxes[2:].tolist() == [whole, small]

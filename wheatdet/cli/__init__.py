@@ -9,13 +9,8 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from wheatdet import __version__
-from wheatdet.cli import calibrate, count, data, doctor, evaluate, export, grid, select, train
-from wheatdet.errors import UserError
-
-_EXTRAS = dict.fromkeys(("rasterio", "geopandas", "shapely", "pyproj", "pyogrio"), "geo") | {
-    "onnx": "onnx",
-    "onnxscript": "onnx",
-}
+from wheatdet.cli import calibrate, count, data, doctor, evaluate, export, grid, page, select, train
+from wheatdet.errors import explain
 
 app = App(
     name="wheatdet",
@@ -25,6 +20,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
+app.command(page.app, sort_key=-1)
 app.command(count.count, sort_key=0)
 app.command(count.report, sort_key=0.5)
 app.command(grid.grid, sort_key=1)
@@ -53,17 +49,12 @@ def run(arguments: list[str]) -> int:
         if arguments[:1] == ["train"]:  # Hydra's grammar, not flags
             return train.train(*arguments[1:])
         return app(arguments, exit_on_error=False, print_error=False) or 0
-    except (UserError, CycloptsError) as error:
-        message = str(error)
-    except ModuleNotFoundError as error:
-        if (extra := _EXTRAS.get(str(error.name))) is None:
-            raise
-        message = f'This needs the extra "{extra}". In the checkout: pip install ".[{extra}]"'
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 141
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not (message := str(error) if isinstance(error, CycloptsError) else explain(error)):
+            raise
     print(f"Error: {message}", file=sys.stderr)
     return 2

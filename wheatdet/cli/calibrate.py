@@ -11,6 +11,7 @@ def calibrate(
     *,
     out: Path,
     model: options.Model = None,
+    quadrat_m: str | None = None,
     gsd_mm: float | None = None,
     area_m2: float | None = None,
     height_m: float | None = None,
@@ -28,6 +29,7 @@ def calibrate(
     Args:
         counts: A table of image,heads. Images are looked for beside it, and below its folder.
         out: The .safetensors file to write.
+        quadrat_m: The inner size of the frame in each photo, if you counted inside it.
         gsd_mm: Millimetres per pixel, at canopy height.
         area_m2: The ground area that each photo shows.
         height_m: The camera's height above the canopy.
@@ -42,7 +44,7 @@ def calibrate(
     files, heads = read_counts(counts, encoding)
     with OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite) as folder:
         calibrated, report = calibrate_model(
-            counter, files, heads, GroundScale(gsd_mm, area_m2, height_m)
+            counter, files, heads, GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
         )
         folder.write(out.name, calibrated.to_bytes())
     print(*report, f"Wrote {out}. Count with: --model {out}", *folder.notes, sep="\n")

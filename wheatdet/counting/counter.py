@@ -11,7 +11,7 @@ from PIL import Image
 from wheatdet.counting import quality, trust
 from wheatdet.counting.camera import Doubt
 from wheatdet.counting.crosschecks import Traits
-from wheatdet.counting.cut_heads import shares_inside
+from wheatdet.counting.cut_heads import completed, shares_inside
 from wheatdet.counting.engines import Engine, make_engine
 from wheatdet.counting.evidence import detection_stats
 from wheatdet.counting.ground import GroundScale, require_countable
@@ -61,9 +61,14 @@ class Count:
     ground: Window = (0, 0, 0, 0)  # the box around the part of the picture that is not blank
     frame: Frame | None = None  # the quadrat; if it is doubtful, there is no area
 
+    @property
+    def counted(self) -> Detections:
+        """The candidates inside the quadrat, if there is one."""
+        return inside(self.candidates, self.frame if self.area_m2 else None)
+
     @cached_property
     def heads(self) -> Detections:
-        return inside(self.candidates.above(self.threshold), self.frame if self.area_m2 else None)
+        return self.counted.above(self.threshold)
 
     @property
     def boxes(self) -> np.ndarray:
@@ -167,6 +172,8 @@ class HeadCounter:
         overview = picture.overview(scale)
         pixels, window = ground_of(overview, picture.size)
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
+        if frame and gsd_mm:
+            candidates = completed(candidates, frame.corners, self.info.head_px / scale)
         counted = inside(candidates, frame if gsd_mm else None)
         count = self.make_count(
             counted, scale, gsd_mm, area_m2, window, source.sums_at(scale), fits

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import Window
 
-_TOUCHING = 0.04  # of a typical head's side
+_TOUCHING, _AT_THE_BAR = 0.04, 0.12  # of a typical head's side
 
 
 def shares_inside(boxes: np.ndarray, frame: Window, typical_side: float) -> np.ndarray:
@@ -16,3 +17,19 @@ def shares_inside(boxes: np.ndarray, frame: Window, typical_side: float) -> np.n
     # A head that is wide along the frame is likely to be long across it too.
     whole = np.where(cut[:, ::-1], usual, np.sqrt(usual * sides[:, ::-1]))
     return np.where(cut, np.minimum(sides / np.maximum(whole, 1), 1), 1).prod(axis=1)
+
+
+def completed(found: Detections, corners: list[list[float]], typical_side: float) -> Detections:
+    """A quadrat's bar hides the rest of a head under it. The tip that shows inside would be counted
+    for a head whose centre is outside, so its box is extended under the bar."""
+    boxes, starts = found.boxes.copy(), np.array(corners)
+    for start, end in zip(starts, np.roll(starts, -1, axis=0), strict=True):
+        along = (end - start) / np.hypot(*(end - start))
+        outward, sides = np.array([along[1], -along[0]]), boxes[:, 2:] - boxes[:, :2]
+        depth, width = (np.hypot(*(sides * way).T) for way in (outward, along))
+        gap = (start - centres(boxes)) @ outward - depth / 2
+        hidden = np.sqrt(typical_side * width) - depth
+        tips = (np.abs(gap) < _AT_THE_BAR * typical_side) & (hidden > 0)
+        growth = hidden[tips, None] * outward
+        boxes[tips] += np.c_[growth.clip(max=0), growth.clip(min=0)]
+    return Detections(boxes, found.scores)

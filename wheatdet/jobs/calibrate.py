@@ -15,7 +15,7 @@ from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.intervals import fit_counts
 from wheatdet.models.model_file import ModelFile
 
-_FEWEST_IMAGES = 3
+FEWEST_IMAGES = 3
 _LARGEST_CORRECTION = 2.0  # past this a threshold only trades heads for leaves
 
 
@@ -27,15 +27,39 @@ def calibrate_model(
     counts = list(
         thread_map(lambda x: counter.count(open_source(x), ground), files, workers, "Counting")
     )
+    if unsure := [
+        x for x, y in zip(files, counts, strict=True) if ground.quadrat_m and not y.area_m2
+    ]:
+        raise UserError(
+            f"The frame in {unsure[0]} was not found, or is doubtful. Leave that photo out."
+        )
+    scores = [count.counted.scores for count in counts]
+    model, after = fit_model(counter.model, scores, counter.threshold, true)
     before = np.array([count.count for count in counts])
-    scores = [count.candidates.scores for count in counts]
+    report = [
+        f"{len(true)} images, {true.sum()} heads.",
+        f"The threshold {counter.threshold:.3f} becomes {model.info.thresholds['count']:.3f}.",
+    ]
+    for name, error in (("Before", before - true), ("After, leave-one-out", after - true)):
+        report.append(
+            f"{name}: mean error {np.abs(error).mean():.2f} heads per image, "
+            f"bias {error.sum() / true.sum():+.1%}"
+        )
+    return model, report
+
+
+def fit_model(
+    model: ModelFile, scores: list[np.ndarray], threshold: float, true: np.ndarray
+) -> tuple[ModelFile, np.ndarray]:
+    """The calibrated model, and each image's count at a threshold that was fitted without it."""
+    before = np.array([np.count_nonzero(x >= threshold) for x in scores])
     reachable = sum(map(len, scores)) >= true.sum()
     if (
         not reachable
         or not 1 / _LARGEST_CORRECTION <= before.sum() / true.sum() <= _LARGEST_CORRECTION
     ):
         raise UserError(
-            f"The model finds {before.sum()} heads where the table has {true.sum()}, and no "
+            f"The model finds {before.sum()} heads where {true.sum()} were counted, and no "
             "threshold mends that. Are the counts of whole images? If so, fine-tune instead."
         )
     fit = fit_counts(scores, true)
@@ -46,21 +70,12 @@ def calibrate_model(
         "leave_one_out_rrmse": float(np.sqrt(np.mean(left_out_error**2)) / true.mean()),
     }
     info = replace(
-        counter.info,
-        thresholds=counter.info.thresholds | {"count": fit.threshold},
-        count_spread=fit.spread | {"trained_threshold": counter.info.trained_threshold},
-        provenance=counter.info.provenance | {"calibration": record},
+        model.info,
+        thresholds=model.info.thresholds | {"count": fit.threshold},
+        count_spread=fit.spread | {"trained_threshold": model.info.trained_threshold},
+        provenance=model.info.provenance | {"calibration": record},
     )
-    report = [
-        f"{len(true)} images, {true.sum()} heads.",
-        f"The threshold {counter.threshold:.3f} becomes {fit.threshold:.3f}.",
-    ]
-    for name, error in (("Before", before - true), ("After, leave-one-out", left_out_error)):
-        report.append(
-            f"{name}: mean error {np.abs(error).mean():.2f} heads per image, "
-            f"bias {error.sum() / true.sum():+.1%}"
-        )
-    return replace(counter.model, info=info), report
+    return replace(model, info=info), fit.left_out_counts
 
 
 def read_counts(path: Path, encoding: str | None) -> tuple[list[Path], np.ndarray]:
@@ -81,8 +96,6 @@ def read_counts(path: Path, encoding: str | None) -> tuple[list[Path], np.ndarra
         if heads[row] < 0 or heads[row] % 1:
             raise UserError(f"{table.where(row)}: heads must be a whole number, 0 or more.")
         files.append(file)
-    if np.count_nonzero(heads) < _FEWEST_IMAGES:
-        raise UserError(
-            f"{path} needs at least {_FEWEST_IMAGES} images with heads; ten are better."
-        )
+    if np.count_nonzero(heads) < FEWEST_IMAGES:
+        raise UserError(f"{path} needs at least {FEWEST_IMAGES} images with heads; ten are better.")
     return files, heads.astype(int)

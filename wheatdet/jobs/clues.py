@@ -35,7 +35,7 @@ def try_layout(layout: Layout, files: Sequence[Path], roots: Sequence[str]) -> t
     open_ = [x for x, match in zip(photos, matches.of_photos, strict=True) if match.plot is None]
     coded = 2 * len(open_) > len(photos) and layout.kind != "photos"
     coded = coded and _any_names_a_plot(
-        layout, [_with_codes(x, x.path) for x in _spread(open_, 2 * _PROBED)]
+        layout, [_with_codes(x, x.path) for x in spread_over(open_, 2 * _PROBED)]
     )
     if not coded:
         require_matches(layout, photos, matches)
@@ -77,7 +77,7 @@ def with_codes(
                 journal.add(f"codes {photo.picture}", {"value": photo.codes})
 
     read([i for i in readable if matches[i].plot is None])
-    read(_spread(readable, _PROBED))
+    read(spread_over(readable, _PROBED))
     if _any_names_a_plot(layout, photos):
         read(readable)
     return photos
@@ -118,5 +118,5 @@ def _any_names_a_plot(layout: Layout, photos: Sequence[ImageRow]) -> bool:
     )
 
 
-def _spread(items: Sequence[Item], most: int) -> Sequence[Item]:
+def spread_over(items: Sequence[Item], most: int) -> Sequence[Item]:
     return items[:: -(-len(items) // most) or 1]

@@ -1,6 +1,7 @@
 """A counting job: do the pieces that the journal lacks, then write everything from the journal."""
 
 import json
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -27,11 +28,17 @@ from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_sett
 from wheatdet.results.state import JOB, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
 from wheatdet.trials.dates import date_in
-from wheatdet.trials.matching import date_of, folders_of
+from wheatdet.trials.matching import date_of, folders_of, match_photos
 
 
-def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool) -> Summary | None:
-    """Returns the summary; under torchrun, None on every process but the first."""
+def run_count(
+    counter: HeadCounter,
+    job: CountJob,
+    resume: bool,
+    overwrite: bool,
+    dates: Mapping[Path, str] = {},
+) -> Summary | None:
+    """Under torchrun, only the first process gets the summary. `dates` were given earlier."""
     plan, roots = CountPlan(job, counter), [x.as_posix() for x in job.paths]
     submission = submissions.prepare(job.submission, job.template, plan.pictured)
     if plan.layout:
@@ -50,6 +57,8 @@ def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool
         if group.rank:
             out.reload()
         journal = Journal(job.out).open(out, group.rank)
+        for path, date in dates.items():
+            journal.add(date_key(path), {"value": date})
         _work(counter, out, plan.tasks, journal, group)
         group.close()
         if group.rank:
@@ -68,6 +77,7 @@ def run_count(counter: HeadCounter, job: CountJob, resume: bool, overwrite: bool
             bool(counter.info.provenance.get("synthetic_data")),
             describe_method(counter, job.ground),
             describe(plan.skipped),
+            match_photos(plan.layout, images, roots) if plan.layout else None,
         )
         results = CountResults(job.out, state, SavedJob.read(job.out))
         if plan.skipped:
@@ -183,7 +193,8 @@ def _rows(
     plan: CountPlan, outcomes: list[Outcome], journal: Journal, roots: list[str]
 ) -> tuple[list[ImageRow], list[PlotRow]]:
     """With what only the whole job shows, and the mosaics' plots."""
-    rows = [replace(x.row, given_date=journal.value(date_key(x.row.path)) or "") for x in outcomes]
+    given = [journal.value(date_key(x.row.path)) or "" for x in outcomes]
+    rows = [replace(x.row, given_date=y, date=y) for x, y in zip(outcomes, given, strict=True)]
     counted: dict[int, Traits] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}
     indices, traits = list(counted), list(counted.values())
     names, scales = [rows[i].name for i in indices], [plan.tasks[i].given_scale for i in indices]

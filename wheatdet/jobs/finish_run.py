@@ -1,6 +1,6 @@
 """Writing a finished run's model file, and saying how good it is."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 
 from wheatdet.counting.counter import HeadCounter
@@ -35,8 +35,10 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
             model = replace(model, info=replace(model.info, thresholds=calibrate(results)))
         if has_before and (before := folder.root / "init.safetensors").exists():
             old = HeadCounter(read_model(before))
-            verdict = compare(detect_all(old, data.val)[0], old.threshold, results).as_text()
-            folder.write("comparison.txt", verdict + "\n")
+            comparison = compare(detect_all(old, data.val)[0], old.threshold, results)
+            folder.write("comparison.txt", (verdict := comparison.as_text()) + "\n")
+            record = model.info.provenance | {"comparison": asdict(comparison)}
+            model = replace(model, info=replace(model.info, provenance=record))
     folder.write("model.safetensors", model.to_bytes())
     print(verdict)
     print("Thresholds: {count:.3f} for counting, {wda:.3f} for WDA".format(**model.info.thresholds))

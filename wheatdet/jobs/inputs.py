@@ -69,8 +69,8 @@ def _sort_out(folder: Path) -> Inputs:
     files = walk(folder)
     owners = owners_below({parent for path in files for parent in path.parents[:2]})
     photos = {path for path in files if is_image(path) and path not in owners}
-    # Asked for nothing but `select`'s copies, the user means those.
-    photos = photos or {x for x in files if is_image(x) and owners[x] == "select"}
+    # Asked for nothing but copies or the drawn sample, the user means those.
+    photos = photos or {x for x in files if is_image(x) and owners[x] != "count"}
     readable = {path.with_suffix("") for path in photos}
     inputs = Inputs([], {})
     for path in files:

@@ -15,6 +15,8 @@ from wheatdet.errors import UserError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+progress_listeners: list[Callable[[str, int, int], None]] = []  # the title, done and total
+
 
 def thread_map(
     work: Callable[[Item], Result], items: Sequence[Item], workers: int, title: str
@@ -31,6 +33,8 @@ def thread_map(
             while pending and (len(pending) > 2 * workers or position == len(items)):
                 yield pending.popleft().result()
                 bar.update()
+                for listener in progress_listeners:
+                    listener(title, position - len(pending), len(items))
     finally:
         pool.shutdown(cancel_futures=True)
         bar.close()

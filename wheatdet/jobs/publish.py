@@ -15,9 +15,10 @@ from wheatdet.reports.count_page import count_page
 from wheatdet.reports.workbook import write_workbook
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.folder import OutputFolder
-from wheatdet.results.state import JOB, STATE
+from wheatdet.results.state import JOB, PUBLISHED, STATE
 from wheatdet.results.summary import Summary
 from wheatdet.trials.listed import match_listed
+from wheatdet.trials.matching import match_photos
 from wheatdet.trials.plot_files import LayoutOptions, is_layout, read_layout
 
 
@@ -64,7 +65,7 @@ def run_report(
 
 
 def publish(results: CountResults, out: OutputFolder, with_overlays: bool) -> Summary:
-    summary, state = results.summary(), results.state
+    last_edit, summary, state = results.corrections.last, results.summary(), results.state
     intervals = any(x.interval for x in state.images) or bool(state.spread)
     placed = bool(state.layout) or any(x.given_date for x in state.images)
     out.write("counts.csv", count_tables.count_lines(summary.images, intervals, True, placed))
@@ -83,7 +84,9 @@ def publish(results: CountResults, out: OutputFolder, with_overlays: bool) -> Su
     out.clear(keep=[x for x in out.owned if x in out.written or not x.startswith("breedbase/")])
     summary.notes[:0] = out.notes
     out.write("report.html", count_page(summary, results))
-    out.write(STATE, state.to_json())
+    if not (out.root / STATE).is_file() or (out.root / STATE).read_text() != state.to_json():
+        out.write(STATE, state.to_json())
+    out.write(PUBLISHED, str(last_edit))
     return summary
 
 
@@ -106,14 +109,10 @@ def _with_layout(
     saved = replace(
         saved, options=saved.options | vars(options) | {"plots": saved.as_typed(results.root, path)}
     )
-    new = CountResults(
-        results.root, replace(state, images=images, plots=[], layout=layout, notes=notes), saved
-    )
-    new.journal = journal
-    assert new.matches
-    clues.require_matches(layout, images, new.matches)
+    clues.require_matches(layout, images, matches := match_photos(layout, images, roots))
     out.write(JOB, saved.to_json())
-    return new
+    state = replace(state, images=images, plots=[], layout=layout, notes=notes, matches=matches)
+    return CountResults(results.root, state, saved)
 
 
 def _write_overlays(results: CountResults, summary: Summary, out: OutputFolder) -> list[str]:

@@ -46,9 +46,8 @@ def count_page(summary: Summary, results: CountResults) -> bytes:
 
 def _pictures(summary: Summary, results: CountResults) -> list[Picture]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    now: dict[Counted, Counted] = dict(zip(results.state.images, summary.images, strict=True))
-    now |= zip(results.state.plots, summary.plots, strict=False)
-    rows = [row for row in results.subjects if row.record]
+    now = results.as_now(summary)
+    rows = [row for row in now if row.record]
     chosen = [row for row in rows if now[row].status == "review"][:_PICTURES]
     sound = sorted(
         (row for row in rows if now[row].status == "ok"), key=lambda x: now[x].heads or 0

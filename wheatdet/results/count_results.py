@@ -22,10 +22,10 @@ from wheatdet.results.corrections import NAME, Corrections, Edit, Subject, stand
 from wheatdet.results.folder import OutputFolder
 from wheatdet.results.journal import Found, Journal, saved_settings
 from wheatdet.results.replay import AnyRow, Marks, corrected, replay
-from wheatdet.results.state import JOB, STATE, CountState, SavedJob
+from wheatdet.results.state import JOB, PUBLISHED, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
 from wheatdet.trials.ids import IdIndex
-from wheatdet.trials.matching import Match, Matches, match_photos
+from wheatdet.trials.matching import Match
 from wheatdet.trials.plot_rows import plot_rows
 
 Counted = ImageRow | PlotRow  # a photo, a mosaic, or a mosaic's plot
@@ -71,10 +71,12 @@ class CountResults:
         photos = [row for row in self.state.images if row.path not in divided]
         return [*photos, *(plot for plot in self.state.plots if plot.raster)]
 
-    @cached_property
-    def matches(self) -> Matches | None:
-        layout, roots = self.state.layout, self.job.options.get("paths", [])
-        return match_photos(layout, self.state.images, roots) if layout else None
+    @property
+    def is_published(self) -> bool:
+        """Whether the tables include every correction."""
+        self.corrections.refresh()
+        path = self.root / PUBLISHED
+        return (path.read_text() if path.is_file() else "0") == str(self.corrections.last)
 
     def image_of(self, row: Counted) -> ImageRow:
         return row if isinstance(row, ImageRow) else self.images[row.raster or ""]
@@ -119,12 +121,12 @@ class CountResults:
     def summary(self) -> Summary:
         self.corrections.refresh()
         state, (edits, gone) = self.state, self.edits()
-        found = self.matches.of_photos if self.matches else [None] * len(state.images)
+        found = state.matches.of_photos if state.matches else [None] * len(state.images)
         pairs = [self._corrected(x, y, edits) for x, y in zip(state.images, found, strict=True)]
         images, notes, column = [row for row, _ in pairs], list(state.notes), ""
         plots = [self._corrected(x, None, edits)[0] if x.raster else x for x in state.plots]
-        if state.layout and self.matches:
-            moved = replace(self.matches, of_photos=[match for _, match in pairs if match])
+        if state.layout and state.matches:
+            moved = replace(state.matches, of_photos=[match for _, match in pairs if match])
             plots, more = plot_rows(state.layout, images, moved, state.spread)
             notes, column = [*notes, *state.layout.notes, *more], moved.id_column
         elif plots:
@@ -142,6 +144,12 @@ class CountResults:
         ]
         warning = "" if state.spread else job_warning(np.array(unsure))
         return Summary(images, plots, without, notes, warning, column)
+
+    def as_now(self, summary: Summary) -> dict[Counted, Counted]:
+        """Each subject's row in the summary."""
+        now: dict[Counted, Counted] = dict(zip(self.state.images, summary.images, strict=True))
+        now |= zip(self.state.plots, summary.plots, strict=False)
+        return {row: now[row] for row in self.subjects}
 
     def plot_named(self, label: str, date: str = "") -> int | None:
         """By its label, or by any of its ids: the layout may have changed since it was named."""

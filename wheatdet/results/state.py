@@ -12,10 +12,12 @@ import numpy as np
 from wheatdet.counting.quadrat.frame import Frame
 from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.errors import UserError
-from wheatdet.trials.layout import Layout
+from wheatdet.trials.layout import Layout, Listed
+from wheatdet.trials.matching import Match, Matches
 
 STATE = ".journal/results.json"
 JOB = ".journal/job.json"  # written first, so that a stopped job can be continued from the app
+PUBLISHED = ".journal/published"  # the number of the last edit that the tables include
 _VERSION = 2
 
 
@@ -47,10 +49,13 @@ class SavedJob:
         return str(path.resolve())
 
     def locate(self, root: Path, path: str | Path) -> Path:
-        """Where it was, or else as seen from here or from a folder above the results."""
+        return self.base_of(root, path) / path
+
+    def base_of(self, root: Path, path: str | Path) -> Path:
+        """The folder from which a path leads to a file: as it was, here, or above the results."""
         root = root.resolve()
         places = [Path(os.path.normpath(root / self.base)), Path.cwd(), *root.parents]
-        return next((x / path for x in places if (x / path).exists()), places[0] / path)
+        return next((x for x in places if (x / path).exists()), places[0])
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class CountState:
     synthetic: bool = False
     method: dict[str, str] = field(default_factory=dict)  # how the figures were made, in words
     notes: list[str] = field(default_factory=list)
+    matches: Matches | None = None  # of the images to the layout
 
     def to_json(self) -> str:
         return json.dumps(vars(self) | {"version": _VERSION}, default=_plain)
@@ -75,9 +81,13 @@ class CountState:
                 raise UserError(f"{root} is from a later wheatdet. Upgrade to open it.")
             values["images"] = [ImageRow(**_typed(x)) for x in values["images"]]
             values["plots"] = [PlotRow(**_typed(x)) for x in values["plots"]]
-            return cls(
-                **values | {"layout": values["layout"] and Layout.from_json(values["layout"])}
-            )
+            if matches := values["matches"]:
+                values["layout"] = Layout.from_json(values["layout"])
+                found, missing, column = matches.values()
+                values["matches"] = Matches(
+                    [Match(**x) for x in found], [Listed(**x) for x in missing], column
+                )
+            return cls(**values)
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise UserError(f"{root / STATE} is damaged. Count again with --resume.") from error
 

@@ -31,7 +31,11 @@ def read_workbook(path: Path) -> list[Sheet]:
         with path.open("rb") as file:
             book = calamine.load_workbook(file)
         return [
-            _sheet(book.get_sheet_by_name(x.name))
+            _sheet(
+                book.get_sheet_by_name(
+                    x.name, load_merged_cells=path.suffix.lower().startswith(".xls")
+                )
+            )
             for x in book.sheets_metadata
             if (x.visible, x.typ)
             == (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)

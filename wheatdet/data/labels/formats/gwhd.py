@@ -41,7 +41,11 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
 
 
 def write(images: Sequence[LabelledImage], out: Path, split: str) -> None:
-    with (out / f"competition_{split}.csv").open("w", newline="", encoding="utf-8") as file:
+    write_file(images, out / f"competition_{split}.csv")
+
+
+def write_file(images: Sequence[LabelledImage], path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["image_name", "BoxesString", "domain"])
         for image in images:

@@ -1,0 +1,63 @@
+"""Build dist/wheatdet: one folder that counts and calibrates without Python or torch."""
+
+import shutil
+from importlib import metadata
+from pathlib import Path
+
+from PyInstaller.__main__ import run
+
+ROOT = Path(__file__).resolve().parents[1]
+OUT = ROOT / "dist" / "wheatdet"
+DATA = ("app/static", "reports/templates", "models/bundled.safetensors")
+# Only training, export and evaluation need these.
+LEFT_OUT = """torch torchvision timm lightning pytorch_lightning hydra omegaconf albumentations
+tensorboard onnx onnxscript matplotlib faster_coco_eval sympy numba tkinter pytest IPython
+wheatdet.training onnxruntime.quantization onnxruntime.tools onnxruntime.transformers""".split()
+# These load parts of themselves, or their data, by name.
+COLLECTED = ("rasterio", "pyogrio", "chardet")
+
+
+def main() -> None:
+    data = (
+        f"--add-data={ROOT / 'wheatdet' / x}:wheatdet/{x.removesuffix('/bundled.safetensors')}"
+        for x in DATA
+    )
+    run(
+        [
+            str(ROOT / "bundle" / "launch.py"),
+            *("--name=wheatdet", "--noconfirm", "--log-level=WARN", f"--paths={ROOT}"),
+            *(
+                f"--distpath={OUT.parent}",
+                f"--workpath={ROOT / 'build'}",
+                f"--specpath={ROOT / 'build'}",
+            ),
+            *data,
+            *(f"--exclude-module={x}" for x in LEFT_OUT),
+            *(f"--collect-all={x}" for x in COLLECTED),
+        ]
+    )
+    copy_licences()
+    size = sum(x.lstat().st_size for x in OUT.rglob("*"))
+    print(f"{OUT}: {size / 1e6:.0f} MB")
+
+
+def copy_licences() -> None:
+    """Of every library that PyInstaller took in."""
+    for name in ("LICENSE", "NOTICE"):
+        shutil.copy(ROOT / name, OUT)
+    taken = (ROOT / "build/wheatdet/Analysis-00.toc").read_text("utf-8")
+    names = {
+        x
+        for module, own in metadata.packages_distributions().items()
+        if f"('{module}'," in taken
+        for x in own
+    }
+    for name in names:
+        for file in metadata.files(name) or []:
+            if file.name.upper().startswith(("LICEN", "COPYING", "NOTICE", "THIRDPARTY")):
+                (folder := OUT / "licences" / name).mkdir(parents=True, exist_ok=True)
+                shutil.copy(str(file.locate()), folder / "_".join(file.parts[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The local page. Its routes call `jobs/`, and the results folder is its only state."""

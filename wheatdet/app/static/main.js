@@ -1,0 +1,39 @@
+import { checkScreen } from "./check.js";
+import { fill, h, setTrail } from "./dom.js";
+import { resultsScreen } from "./results.js";
+import { setupScreen } from "./setup.js";
+import { startScreen } from "./start.js";
+
+const screen = /** @type {HTMLElement} */ (document.getElementById("screen"));
+let leaving = new AbortController();
+
+async function route() {
+  leaving.abort();
+  leaving = new AbortController();
+  const left = leaving.signal;
+  const [name, id, key] = location.hash.split("/").slice(1);
+  // Each screen has an element of its own, so a slow one cannot draw over the next.
+  const page = h("div", key ? "" : "page", h("p", "waiting", "Opening…"));
+  fill(screen, page);
+  setTrail();
+  scrollTo(0, 0);
+  try {
+    if (name === "new") await setupScreen(page);
+    else if (name === "results" && key) await checkScreen(page, id, key, left);
+    else if (name === "results") await resultsScreen(page, id, left);
+    else await startScreen(page);
+  } catch (error) {
+    page.className = "page";
+    fill(
+      page,
+      h("p", "error", /** @type {Error} */ (error).message),
+      h("a", { href: "#/" }, "Back to the start"),
+    );
+  }
+}
+
+// The cookie holds the token from here on.
+history.replaceState(null, "", `/${location.hash}`);
+addEventListener("hashchange", route);
+for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());
+route();

@@ -1,0 +1,135 @@
+"""The results that the user has opened, and the jobs that are running on them."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wheatdet.app import work
+from wheatdet.app.views import Views
+from wheatdet.app.worker import Worker
+from wheatdet.errors import UserError
+from wheatdet.results.count_results import CountResults, is_finished
+from wheatdet.results.journal import SETTINGS
+from wheatdet.results.state import STATE
+
+_QUIET_SECONDS = 3  # after the last edit, the tables are rebuilt
+_DEEPEST, _MOST_FOLDERS = 3, 3000  # of the search for earlier results
+
+
+class OpenCount:
+    def __init__(self, root: Path, chosen: set[Path]) -> None:
+        self.root, self._chosen = root, chosen
+        self.id = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
+        self.job: Worker | None = None
+        self.rebuild: Worker | None = None
+        self._views: tuple[object, Views] | None = None
+        self._timer: threading.Timer | None = None
+        self._opening, self._starting = threading.Lock(), threading.RLock()
+
+    @property
+    def views(self) -> Views:
+        """Read again whenever a job has changed the count."""
+        with self._opening:
+            if not self._views or self._views[0] != self._stamp():
+                results = CountResults.open(self.root)
+                self._views = (self._stamp(), Views(results, self._chosen))
+                if not results.is_published:
+                    self.rebuild_soon()
+            return self._views[1]
+
+    def start(self, job: Callable[..., Any], *arguments: Any) -> Worker:
+        with self._starting:
+            if self.job and self.job.is_running:
+                raise UserError("Another job is running on these results. Wait for it, or stop it.")
+            self.job = Worker(job, *arguments)
+            return self.job
+
+    def rebuild_soon(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(_QUIET_SECONDS, self._rebuild_quietly)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def rebuild_now(self) -> None:
+        """Bring the tables up to the last edit."""
+        with self._starting:
+            counting = self.job and self.job.is_running and self.job.status["kind"] != "learn"
+            if counting or not is_finished(self.root) or self.views.results.is_published:
+                return
+            self.rebuild = Worker(work.tables, self.root)
+            if error := self.rebuild.wait().get("error"):
+                raise UserError(error)
+
+    def close(self) -> None:
+        if self.job:
+            self.job.stop()
+        if self._views:
+            self._rebuild_quietly()
+
+    def _rebuild_quietly(self) -> None:
+        with suppress(UserError, OSError):  # the page shows `rebuild`'s error
+            self.rebuild_now()
+
+    def _stamp(self) -> object:
+        return (self.root / STATE).stat().st_mtime_ns if (self.root / STATE).is_file() else None
+
+
+class Workspace:
+    def __init__(self, folder: Path | None) -> None:
+        self.home = Path.home() / "wheatdet"  # for dropped photos, the sample, and new results
+        self.folder = folder.resolve() if folder else None
+        self.chosen = {self.home, *filter(None, [self.folder])}
+        self.counts: dict[str, OpenCount] = {}
+        self.previews: set[Worker] = set()
+
+    def open(self, root: Path) -> OpenCount:
+        count = OpenCount(root.expanduser().resolve(), self.chosen)
+        return self.counts.setdefault(count.id, count)
+
+    def earlier(self) -> list[OpenCount]:
+        """Newest first."""
+        for top in (self.folder or Path.cwd(), self.home):
+            for root in _results_below(top):
+                self.open(root)
+        found = [x for x in self.counts.values() if holds_count(x.root)]
+        return sorted(found, key=lambda x: -(x.root / SETTINGS).parent.stat().st_mtime)
+
+    def run(self, job: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+        """A short job that belongs to no results."""
+        self.previews.add(worker := Worker(job, *arguments))
+        status = worker.wait()
+        self.previews.discard(worker)
+        return status
+
+    def close(self) -> None:
+        for worker in list(self.previews):
+            worker.stop()
+        for count in list(self.counts.values()):
+            count.close()
+
+
+def holds_count(folder: Path) -> bool:
+    return os.path.isfile(folder / SETTINGS)  # noqa: PTH113 (never raises)
+
+
+def unused(path: Path) -> Path:
+    names = (path.with_name(f"{path.name} {n}") if n > 1 else path for n in range(1, 10**6))
+    return next(x for x in names if not x.exists())
+
+
+def _results_below(top: Path) -> Iterator[Path]:
+    folders = [(top, 0)]
+    for number, (folder, depth) in enumerate(folders):
+        if holds_count(folder):
+            yield folder
+        elif depth < _DEEPEST and number < _MOST_FOLDERS:
+            with suppress(OSError), os.scandir(folder) as entries:
+                inside = (
+                    x for x in entries if x.is_dir(follow_symlinks=False) and x.name[0] != "."
+                )
+                folders += [(Path(x.path), depth + 1) for x in inside]
