@@ -36,7 +36,7 @@ lint: install node_modules/.package-lock.json
 
 bundle: install
 	$(BIN)/python -m pip install --quiet "pyinstaller>=6.10"
-	$(BIN)/python bundle/build.py
+	$(BIN)/python bundle/build.py $(BUNDLE)
 
 # Needs nvcc. The first line needs only torch, torchvision and pytest in $(PYTHON); the second,
 # the rest of wheatdet's dependencies.

@@ -1,6 +1,10 @@
-"""Build dist/wheatdet: one folder that counts and calibrates without Python or torch."""
+"""Build dist/wheatdet: one folder that counts and calibrates without Python or torch.
+
+With --mosaics it reads orthomosaics too, and is nearly twice the size.
+"""
 
 import shutil
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -9,15 +13,17 @@ from PyInstaller.__main__ import run
 ROOT = Path(__file__).resolve().parents[1]
 OUT = ROOT / "dist" / "wheatdet"
 DATA = ("app/static", "reports/templates", "models/bundled.safetensors")
-# Only training, export and evaluation need these.
+# Only training, export, evaluation and `select` need these.
 LEFT_OUT = """torch torchvision timm lightning pytorch_lightning hydra omegaconf albumentations
-tensorboard onnx onnxscript matplotlib faster_coco_eval sympy numba tkinter pytest IPython
-wheatdet.training onnxruntime.quantization onnxruntime.tools onnxruntime.transformers""".split()
-# These load parts of themselves, or their data, by name.
-COLLECTED = ("rasterio", "pyogrio", "chardet")
+tensorboard onnx onnxscript matplotlib faster_coco_eval sympy tkinter pytest aiohttp pydantic fsspec
+scipy wheatdet.training onnxruntime.quantization onnxruntime.tools
+onnxruntime.transformers""".split()
+GEO = ["rasterio", "pyogrio", "geopandas", "pandas", "pyproj", "shapely"]  # two copies of GDAL
 
 
-def main() -> None:
+def main(mosaics: bool) -> None:
+    left_out = LEFT_OUT + GEO * (not mosaics)
+    collected = ["chardet", *GEO[:2] * mosaics]  # they load their parts by name
     data = (
         f"--add-data={ROOT / 'wheatdet' / x}:wheatdet/{x.removesuffix('/bundled.safetensors')}"
         for x in DATA
@@ -25,15 +31,15 @@ def main() -> None:
     run(
         [
             str(ROOT / "bundle" / "launch.py"),
-            *("--name=wheatdet", "--noconfirm", "--log-level=WARN", f"--paths={ROOT}"),
+            *("--name=wheatdet", "--noconfirm", "--clean", "--log-level=WARN", f"--paths={ROOT}"),
             *(
                 f"--distpath={OUT.parent}",
                 f"--workpath={ROOT / 'build'}",
                 f"--specpath={ROOT / 'build'}",
             ),
             *data,
-            *(f"--exclude-module={x}" for x in LEFT_OUT),
-            *(f"--collect-all={x}" for x in COLLECTED),
+            *(f"--exclude-module={x}" for x in left_out),
+            *(f"--collect-all={x}" for x in collected),
         ]
     )
     copy_licences()
@@ -60,4 +66,4 @@ def copy_licences() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main("--mosaics" in sys.argv)

@@ -18,8 +18,15 @@ def explain(error: Exception) -> str | None:
         for extra, modules in _EXTRAS.items():
             if str(error.name).partition(".")[0] in modules:
                 return f'This needs the extra "{extra}". In the checkout: pip install ".[{extra}]"'
-        if error.name in ("torch", "lightning", "hydra"):
-            return 'This needs the Python package. In its checkout: pip install ".[app,onnx]"'
+        if error.name in (
+            "torch",
+            "lightning",
+            "hydra",
+            "scipy",
+            "matplotlib",
+            "wheatdet.training",
+        ):
+            return 'This needs the Python package. In a checkout: pip install ".[app,geo,onnx]"'
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     return str(error) if isinstance(error, UserError) else None

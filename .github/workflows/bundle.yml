@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install --editable ".[app,geo]" "pyinstaller>=6.10"
+      - run: pip install --editable ".[app]" "pyinstaller>=6.10"
       - run: python bundle/build.py
       - name: Count the sample with it
         run: |

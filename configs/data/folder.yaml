@@ -4,6 +4,8 @@ head_class: null # only needed where the labels have several classes
 demo: false # draw the synthetic field in root
 val_share: 0.15 # for data without a validation split
 hold_out: [] # domains to validate on and never train on
+folds: null # cross-validate in this many folds, by domain where there are as many
+fold: null # the one to score, from 0
 extra: {} # more data sets to train on, as +data.extra.NAME={root:PATH,share:0.15}
 negatives: [] # folders of pictures without heads
 negative_share: 0.06 # of the crops

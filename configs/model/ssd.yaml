@@ -8,3 +8,4 @@ levels: # prior sizes are in network pixels
   - {stride: 8, min_sizes: [37.5], max_sizes: [], aspect_ratios: []}
 nms_iou: 0.45
 second_stage: null
+detector: null # a plugin's own, as model.detector={_target_:CLASS}

@@ -25,9 +25,9 @@ def crops_of(data, balance=0, cache_bytes=2**20, shared=False):
 
 def test_no_two_crops_are_alike_and_the_cache_is_bounded(small_set):
     crops = crops_of(data := prepared(small_set), cache_bytes=60_000)
-    pixels, _, names = zip(*(crops[position] for position in range(36)), strict=True)
+    pixels, _, images = zip(*(crops[position] for position in range(36)), strict=True)
     assert len({x.tobytes() for x in pixels}) == 36
-    assert sorted(names[:12]) == sorted(x.name for x in data.train)
+    assert set(images[:12]) == set(data.train)
     assert 0 < crops.cache.memory.nbytes <= 60_000
 
 

@@ -142,10 +142,8 @@ class Views:
     def edit(self, key: str, values: dict[str, Any]) -> dict[str, Any]:
         row = self._row(key)
         try:
-            placed = {
-                x: self._shown(row).to_stored(values[x]) for x in ("box", "to") if x in values
-            }
-            values.update(placed)
+            for name in values.keys() & {"box", "to"}:
+                values[name] = self._shown(row).to_stored(values[name])
             change = Change(**values)
         except (TypeError, ValueError) as error:
             raise UserError("That is not an edit.") from error

@@ -1,4 +1,4 @@
-"""wheatdet evaluate"""
+"""wheatdet evaluate, and wheatdet compare"""
 
 from pathlib import Path
 
@@ -58,4 +58,19 @@ def evaluate(
         with OutputFolder.for_command(out, "evaluate", names, inputs, overwrite) as folder:
             metrics = job.evaluate_model(counter, labels, folder)
     print(*metrics["notes"], job.as_text(metrics), *folder.notes, sep="\n")
+    print(f"Results are in {out}; open {out / 'report.html'}")
+
+
+def compare(evaluations: list[Path], /, *, out: Path, overwrite: options.Overwrite = False) -> None:
+    """Compare evaluations of the same images with the first: paired differences, with intervals.
+
+    Writes comparison.csv, per_domain.csv, table.md, table.tex and report.html.
+
+    Args:
+        evaluations: Folders that evaluate wrote. The first is the baseline.
+        out: The folder for the results.
+    """
+    from wheatdet.jobs.compare import run_compare
+
+    print(*run_compare(evaluations, out, overwrite), sep="\n")
     print(f"Results are in {out}; open {out / 'report.html'}")

@@ -30,6 +30,7 @@ Common overrides:
   init=bundled|PATH      start from a trained model
   resume=RUN_DIR         continue an interrupted run with its own settings
   seed=N
+  data.folds=K data.fold=I   cross-validate by domain; -m data.fold=0,1,2 runs each
   model.backbone=NAME    any timm backbone
   trainer.NAME=VALUE     an argument of Lightning's Trainer, such as trainer.devices=2
   +callbacks.NAME={_target_:CLASS,...}   add a Lightning callback
@@ -72,13 +73,15 @@ def train(*arguments: str) -> int:
 
 def _sweep(overrides: list[str]) -> int:
     """Each run gets a process of its own, so that it can start DDP ranks and fail alone."""
+    from wheatdet.jobs.sweep_summary import summarise, summary_folder
     from wheatdet.training import sweeps
+    from wheatdet.training.config import compose_config
 
     runs = sweeps.plan(overrides, default_dir=Path(f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"))
     # A checkout that was never installed must be importable from there too.
     search = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     failed = False
-    with sweeps.summary_folder(runs) as folder:
+    with summary_folder(runs, compose_config(runs[0].overrides)["overwrite"]) as folder:
         for run in runs:
             print(f"\nRun {run.folder.name} of the sweep: {' '.join(run.varied)}", flush=True)
             command = [sys.executable, "-m", "wheatdet", "train", *run.overrides]
@@ -86,5 +89,5 @@ def _sweep(overrides: list[str]) -> int:
             if done.returncode in (130, 143):
                 return done.returncode
             failed |= done.returncode != 0
-        print(f"\n{sweeps.compare(runs, folder)}", *folder.notes, sep="\n")
+        print(f"\n{summarise(runs, folder)}", *folder.notes, sep="\n")
     return int(failed)

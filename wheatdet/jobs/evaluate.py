@@ -11,13 +11,15 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.detect import as_results, detect_all
 from wheatdet.jobs.held_out import Labels
 from wheatdet.jobs.predictions import read_predictions
+from wheatdet.metrics.errors import breakdown
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
 from wheatdet.reports.count_tables import detections_table
 from wheatdet.reports.evaluation_page import evaluation_page
+from wheatdet.results.evaluation import BOXES, write_boxes
 from wheatdet.results.folder import OutputFolder
 
-OUTPUTS = ("metrics.json", "per_image.csv", "report.html")
+OUTPUTS = ("metrics.json", "per_image.csv", "report.html", BOXES)
 _PER_IMAGE = "image domain true_heads heads hits misses false_alarms accuracy scale status"
 _SHOWN = ("wda", "ap50", "ap", "count_mae", "count_rrmse", "count_bias")
 
@@ -67,7 +69,8 @@ def _conclude(
 ) -> dict[str, Any]:
     threshold = settings["threshold"] or -math.inf
     metrics = compute_metrics_by_domain(results, threshold) | settings
-    metrics |= {"split": labels.split, "notes": labels.notes}
+    sizes = {result: image.size for result, image in zip(results, labels.images, strict=True)}
+    metrics |= breakdown(sizes, threshold) | {"split": labels.split, "notes": labels.notes}
     lines: list[list[Any]] = [_PER_IMAGE.split()]
     for result, extra in zip(results, extras, strict=True):
         true, heads, hits = len(result.gt_boxes), result.counts(threshold), result.hits(threshold)
@@ -76,6 +79,7 @@ def _conclude(
     out.write("per_image.csv", as_csv(lines))
     out.write("metrics.json", json.dumps(metrics, indent=2, allow_nan=False))
     files = {result: image.path for result, image in zip(results, labels.images, strict=True)}
-    out.write("report.html", evaluation_page(metrics, files))
+    out.write("report.html", evaluation_page(metrics, files, sizes))
+    write_boxes(results, list(files.values()), out)
     out.clear(keep=out.written)
     return metrics

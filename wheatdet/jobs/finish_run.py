@@ -20,11 +20,13 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     model = read_model(kept if kept.exists() else kept.with_name("last.ckpt"))
     step = read_checkpoint(model.path or kept)["global_step"]
     if model.info.provenance.get("step") != step:  # these weights were never validated
-        results, _ = detect_all(HeadCounter(model), data.val)
-        model = replace(model, info=calibrated(model.info, results, step))
+        results, others = (
+            detect_all(HeadCounter(model), x)[0] for x in (data.val, data.calibration)
+        )
+        model = replace(model, info=calibrated(model.info, results, step, others))
 
     no_val_heads = not any(len(image.boxes) for image in data.val)  # its threshold would count 0
-    on_train = config["validation"]["calibrate_on_train"] or no_val_heads
+    on_train = (config["validation"]["calibrate_on_train"] or no_val_heads) and not data.calibration
     has_before = isinstance(model.info.provenance["started_from"], dict)
     synthetic = " on the synthetic field" if config["data"]["demo"] else ""
     verdict = f"Validation WDA{synthetic}: {model.info.provenance['validation']['wda']:.3f}"
@@ -35,7 +37,8 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
             model = replace(model, info=replace(model.info, thresholds=calibrate(results)))
         if has_before and (before := folder.root / "init.safetensors").exists():
             old = HeadCounter(read_model(before))
-            comparison = compare(detect_all(old, data.val)[0], old.threshold, results)
+            fitted = model.info.thresholds["count"] if data.calibration else None
+            comparison = compare(detect_all(old, data.val)[0], old.threshold, results, fitted)
             folder.write("comparison.txt", (verdict := comparison.as_text()) + "\n")
             record = model.info.provenance | {"comparison": asdict(comparison)}
             model = replace(model, info=replace(model.info, provenance=record))

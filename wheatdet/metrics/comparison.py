@@ -46,15 +46,20 @@ class Comparison:
 
 
 def compare(
-    before: Sequence[ImageResult], old_threshold: float, after: Sequence[ImageResult]
+    before: Sequence[ImageResult],
+    old_threshold: float,
+    after: Sequence[ImageResult],
+    new_threshold: float | None = None,
 ) -> Comparison:
     """`after` holds the same images first, then any others that help to fix the new threshold.
 
     Each image is scored at a threshold calibrated without it, or the new model would be favoured.
+    `new_threshold` is one that was fitted on other images already.
     """
     scores, true = [x.detections.scores for x in after], [len(x.gt_boxes) for x in after]
     thresholds = [
-        left_out_threshold(scores, true, index) if len(after) > 1 else old_threshold
+        new_threshold
+        or (left_out_threshold(scores, true, index) if len(after) > 1 else old_threshold)
         for index in range(len(before))
     ]
     return Comparison(

@@ -50,15 +50,18 @@ class ImageResult:
     def kaggle_score(self, threshold: float) -> float:
         """Accuracy over IoU 0.5 to 0.75, each detection taking the best box that is still free."""
         overlap = ious(self.detections.above(threshold).boxes, self.gt_boxes)
-        hits = np.zeros(len(KAGGLE_IOUS))
-        for index, limit in enumerate(KAGGLE_IOUS):
-            free = np.ones(len(self.gt_boxes), bool)
-            for row in overlap[(overlap > limit).any(axis=1)]:
-                best = np.argmax(row * free)
-                if free[best] and row[best] > limit:
-                    free[best] = False
-            hits[index] = np.sum(~free)
+        hits = np.array([np.sum(greedy_claims(overlap, limit) >= 0) for limit in KAGGLE_IOUS])
         return float(_accuracy(hits, np.array(len(overlap)), len(self.gt_boxes)).mean())
+
+
+def greedy_claims(overlap: np.ndarray, limit: float) -> np.ndarray:
+    """Row by row, the best column above the limit that is still free; or -1."""
+    claims, free = np.full(len(overlap), -1), np.ones(overlap.shape[1], bool)
+    for row in np.flatnonzero((overlap > limit).any(axis=1)):
+        best = np.argmax(overlap[row] * free)
+        if free[best] and overlap[row, best] > limit:
+            claims[row], free[best] = best, False
+    return claims
 
 
 def _accuracy(hits: np.ndarray, found: np.ndarray, true: int) -> np.ndarray:

@@ -40,9 +40,11 @@ def calibrate(results: Sequence[ImageResult]) -> dict[str, float]:
     }
 
 
-def calibrated(info: ModelInfo, results: Sequence[ImageResult], step: int) -> ModelInfo:
-    """With the thresholds that fit `results`, and their scores at the one for counting."""
-    thresholds = calibrate(results)
+def calibrated(
+    info: ModelInfo, results: Sequence[ImageResult], step: int, others: Sequence[ImageResult] = ()
+) -> ModelInfo:
+    """With the thresholds that fit `others`, or else `results`; and the scores of `results`."""
+    thresholds = calibrate(others or results)
     metrics = compute_metrics(results, thresholds["count"])
     scores = {x: metrics[x] for x in ("wda", "ap50", "count_rrmse") if metrics[x] is not None}
     record = {"step": step, "validation": scores | {"threshold": thresholds["count"]}}

@@ -33,6 +33,7 @@ class Architecture:
     nms_iou: float
     second_stage: SecondStage | None = None
     block_widths: dict[str, int] = field(default_factory=dict)  # inside a pruned ResNet's blocks
+    detector: dict[str, Any] | None = None  # a plugin's class, as `_target_`, and its arguments
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

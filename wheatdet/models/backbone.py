@@ -1,11 +1,13 @@
 """A timm backbone, cut to the strides that the pyramid uses."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from wheatdet.errors import UserError
 from wheatdet.plugins import import_plugin, named_plugins
@@ -25,6 +27,10 @@ class Backbone(nn.Module):
         _require_registered(name)
         outline = _features(name, pretrained=False).feature_info
         stages = dict(zip(outline.reduction(), outline.out_indices, strict=True))
+        self.patch = None
+        if len(stages) == 1 and (patch := min(stages)).bit_count() > 1:
+            # Pictures are resized so that a patch of 14 pixels covers 16 of theirs.
+            self.patch, stages = patch, {2 ** round(math.log2(patch)): stages[patch]}
         self.strides = sorted(s for s in stages if finest <= s <= coarsest and s.bit_count() == 1)
         if not self.strides:
             raise UserError(
@@ -44,7 +50,14 @@ class Backbone(nn.Module):
         # Whole rows at once: broadcasting over an axis of 3 costs a sixth of an 8-bit pass.
         width = images.shape[2]
         rows = (images.flatten(2).float() - self.mean.repeat(width)) / self.std.repeat(width)
-        levels = self.body(rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2))
+        pixels = rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
+        if self.patch:
+            stride = self.strides[0]
+            cells = [(side + stride - 1) // stride for side in pixels.shape[2:]]
+            padding = (0, cells[1] * stride - width, 0, cells[0] * stride - pixels.shape[2])
+            size = [n * self.patch for n in cells]
+            pixels = functional.interpolate(functional.pad(pixels, padding), size, mode="bilinear")
+        levels = self.body(pixels)
         return [x.permute(0, 3, 1, 2) if self.channels_last_output else x for x in levels]
 
 

@@ -41,9 +41,9 @@ class ModelInfo:
     def to_json(self) -> str:
         """In the oldest format that can hold it, so that a file's fingerprint never changes."""
         values = asdict(self)
-        if not (pruned := bool(self.architecture.block_widths)):
-            del values["architecture"]["block_widths"]
-        return json.dumps({"format_version": 2 if pruned else 1, **values})
+        newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector")}
+        values["architecture"] |= {name: value for name, value in newer.items() if value}
+        return json.dumps({"format_version": 2 if any(newer.values()) else 1, **values})
 
     @classmethod
     def from_json(cls, text: str, path: Path) -> "ModelInfo":

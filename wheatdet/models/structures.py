@@ -1,6 +1,6 @@
 """What the parts of a detector pass to each other. B images, A priors, M true boxes at most."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ class DenseOutput:
     variances: Tensor  # (A, 4)
     steps: Tensor  # (A, 2), from a prior's index to its twin's in the next column and row
     features: Tensor  # (B, C, H, W), the finest level after the head's convolutions
+    domains: Tensor | None = None  # (B,), in training: each image's place in `domain_names`
+    domain_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -13,29 +13,47 @@ from matplotlib.ticker import MaxNLocator
 from wheatdet.counting.sources import Photo
 from wheatdet.data.images.reading import ImageError
 from wheatdet.metrics.accuracy import by_domain
+from wheatdet.metrics.errors import Sizes
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.precision import RECALLS, precision_table
 from wheatdet.reports import overlays
+from wheatdet.reports.galleries import error_galleries
 from wheatdet.reports.pages import Picture, render
 
 _WORST = 9
 _DOMAINS_IN_LEGEND = 10
 
 
-def evaluation_page(metrics: dict[str, Any], files: Mapping[ImageResult, Path | None]) -> bytes:
+_MEANINGS = {
+    "missed": "a head with no box on it",
+    "duplicate": "a further box on a head",
+    "misplaced": "a head's only box, under IoU 0.5",
+    "false": "a box on no labelled head",
+}
+
+
+def evaluation_page(
+    metrics: dict[str, Any], files: Mapping[ImageResult, Path | None], sizes: Sizes
+) -> bytes:
     results, threshold = list(files), metrics["threshold"] or -np.inf
     worst = sorted(results, key=lambda result: float(result.accuracy(threshold)))[:_WORST]
-    pictures = [_picture(result, file, threshold) for result in worst if (file := files[result])]
+    pictures = [scored_picture(x, files[x], threshold, x.name) for x in worst]
     return render(
         "evaluation.html",
         metrics=metrics,
         chart=_charts(results, threshold),
         pictures=list(filter(None, pictures)),
-        colours={"hit": overlays.HEAD, "miss": overlays.MISS, "false alarm": overlays.FALSE_ALARM},
+        colours=overlays.SCORED,
+        meanings=_MEANINGS,
+        galleries=error_galleries(files, sizes, threshold),
     )
 
 
-def _picture(result: ImageResult, file: Path, threshold: float) -> Picture | None:
+def scored_picture(
+    result: ImageResult, file: Path | None, threshold: float, title: str
+) -> Picture | None:
+    if not file:
+        return None
     found = result.detections.above(threshold).boxes
     claimed = result.claimed[: len(found)]
     hits, false = found[claimed >= 0], found[claimed < 0]
@@ -47,7 +65,7 @@ def _picture(result: ImageResult, file: Path, threshold: float) -> Picture | Non
         return None
     tally = f"{len(hits)} hits, {len(missed)} misses, {len(false)} false alarms"
     return Picture(
-        url, result.name, f"{result.domain}: accuracy {result.accuracy(threshold):.2f}; {tally}"
+        url, title, f"{result.domain}: accuracy {result.accuracy(threshold):.2f}; {tally}"
     )
 
 

@@ -16,6 +16,7 @@ from wheatdet.data.names import distinct_names, stem
 
 # Apart from each other and from a canopy, for colour-blind readers too.
 HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"
+SCORED = {"hit": HEAD, "miss": MISS, "false alarm": FALSE_ALARM}
 THUMBNAIL_SIDE = 512
 _MAX_OVERLAY_SIDE = 8000
 

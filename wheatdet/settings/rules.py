@@ -88,6 +88,7 @@ def validate(config: Config, usual: Config, typed: Collection[str] = ()) -> None
     if config["validation"]["keep"] not in ("best", "last"):
         raise UserError("validation.keep must be best or last.")
     _check_extra(config["data"]["extra"])
+    _check_folds(config["data"])
     for key, needed in (
         ("data.negative_share", "data.negatives"),
         ("optimizer.average_decay", "callbacks.ema"),
@@ -138,6 +139,19 @@ def _check_keys(node: Any, usual: Config, prefix: str, known: list[str]) -> None
             raise UserError(f"{prefix}{name} cannot be removed.")
         if isinstance(value, dict):
             _check_keys(node[name], value, f"{prefix}{name}.", known)
+
+
+def _check_folds(data: Config) -> None:
+    folds, fold = data["folds"], data["fold"]
+    if folds is None and fold is None:
+        return
+    if not (type(folds) is type(fold) is int and folds > 1 and 0 <= fold < folds):
+        raise UserError(
+            "Give data.folds, 2 or more, and data.fold, from 0 to one less. To run them all: "
+            "-m data.folds=3 data.fold=0,1,2."
+        )
+    if data["hold_out"]:
+        raise UserError("data.folds chooses the held-out domains, so leave out data.hold_out.")
 
 
 def _check_extra(extra: Config) -> None:

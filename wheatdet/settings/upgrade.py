@@ -9,7 +9,14 @@ _COSINE = {"_target_": "wheatdet.models.schedules.Cosine", "final": 0.01}
 _EMA = "wheatdet.training.callbacks.EMA"
 # What a run did before it had these settings.
 _AS_BEFORE: dict[str, Config] = {
-    "data": {"balance": 0.0, "extra": {}, "negatives": [], "negative_share": 0.06},
+    "data": {
+        "balance": 0.0,
+        "extra": {},
+        "negatives": [],
+        "negative_share": 0.06,
+        "folds": None,
+        "fold": None,
+    },
     "optimizer": {"name": "adamw", "frozen": []},
     "augment": {"dense_share": 0.0, "poor_share": 0.0},
 }

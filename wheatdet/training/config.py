@@ -39,6 +39,8 @@ def compose_config(overrides: list[str]) -> Config:
         config |= dict.fromkeys({"minutes", "epochs"} - limits)
     if "data.scale" in typed and "data.rescale" not in typed:
         config["data"]["rescale"] = False
+    if config["data"]["folds"] and "validation.keep" not in typed:
+        config["validation"]["keep"] = "last"  # or the scored images would choose the weights
     if config["init"]:  # that model sets these, unless they are typed
         asked = {key.split(".")[1] for key in typed if key.startswith("model.")}
         if "model" in typed:

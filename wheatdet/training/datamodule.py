@@ -66,9 +66,8 @@ class DetectorDataModule(LightningDataModule):
     def describe(self, info: ModelInfo) -> ModelInfo:
         """The model's record, once it trains on this data. It names no folder of this machine."""
         data, old = self.data, info.provenance
-        ids = {x: data.ids(x) for x in ("train", "val")}
         if old.get("data_fingerprint") == data.fingerprint:
-            return replace(info, provenance=old | {"split": ids})
+            return replace(info, provenance=old | {"split": data.ids})
         provenance = {
             "wheatdet": __version__,
             "started_from": old if "data_fingerprint" in old else old["started_from"],
@@ -77,7 +76,7 @@ class DetectorDataModule(LightningDataModule):
             "val_images": len(data.val),
             "data_fingerprint": data.fingerprint,
             "seed": self.seed,
-            "split": ids,
+            "split": data.ids,
         }
         # Without a given resolution, heads are taken to be as large on the ground as before.
         head_mm = info.head_px / info.scale * info.gsd_mm
@@ -102,7 +101,7 @@ class DetectorDataModule(LightningDataModule):
 
     def val_dataloader(self) -> np.ndarray:
         """Each image on one rank only, but as many batches on each: DDP would wait otherwise."""
-        images, ranks = len(self.data.val), self.trainer.world_size
+        images, ranks = len(self.data.validated), self.trainer.world_size
         indices = np.r_[:images, [-1] * (-images % (self.batch_size * ranks))].astype(int)
         return indices[self.trainer.global_rank :: ranks].reshape(-1, self.batch_size)
 

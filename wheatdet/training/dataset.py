@@ -16,6 +16,7 @@ from wheatdet.models.structures import Truth
 class Batch(NamedTuple):
     images: Tensor  # (B, H, W, 3) uint8
     truth: Truth
+    domains: Tensor  # (B,), places in the training set's `domains`
     names: list[str]
     position: int  # of its first crop
 
@@ -29,8 +30,10 @@ class CropDataset(Dataset[Batch | ImageError]):
             crops = [self.crops[position] for position in range(first, first + self.batch_size)]
         except ImageError as error:
             return error  # raised in a worker, it would arrive wrapped in a traceback
-        pixels, boxes, names = zip(*crops, strict=True)
-        return Batch(torch.from_numpy(np.stack(pixels)), pad_boxes(list(boxes)), list(names), first)
+        pixels, boxes, images = zip(*crops, strict=True)
+        domains = torch.tensor([self.crops.data.domains.index(x.domain) for x in images])
+        stacked, names = torch.from_numpy(np.stack(pixels)), [x.name for x in images]
+        return Batch(stacked, pad_boxes(list(boxes)), domains, names, first)
 
 
 class ResumableSampler(DistributedSampler[int]):

@@ -1,7 +1,7 @@
 """The LightningModule: a detector, its objective, its optimiser and its schedule."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -114,7 +114,9 @@ class DetectorModule(LightningModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         torch.default_generator.manual_seed(self.hparams["seed"] + batch.position)
-        parts = self.detector.losses(self._dense(batch.images), batch.truth, self.objective)
+        names = self.trainer.datamodule.data.domains  # type: ignore[attr-defined]
+        output = replace(self._dense(batch.images), domains=batch.domains, domain_names=names)
+        parts = self.detector.losses(output, batch.truth, self.objective)
         loss = torch.stack(list(parts.values())).sum()
         epochs = self.current_epoch + (batch_idx + 1) / self.trainer.num_training_batches
         self.least_fraction = max(self.least_fraction, epochs / (self.trainer.max_epochs or -1))
@@ -133,9 +135,9 @@ class DetectorModule(LightningModule):
         """Through the path that users count with. The batch holds indices, padded with -1."""
         data, engine = self.trainer.datamodule.data, TorchEngine(self.detector)  # type: ignore[attr-defined]
         for scale in ("native", "auto"):
-            own = [i for i in batch[batch >= 0] if data.scale_rule(data.val[i]) == scale]
+            own = [i for i in batch[batch >= 0] if data.scale_rule(data.validated[i]) == scale]
             counter = HeadCounter(ModelFile(self.info, {}), scale=scale, device=engine)
-            results, _ = detect_all(counter, [data.val[i] for i in own])
+            results, _ = detect_all(counter, [data.validated[i] for i in own])
             self._results |= zip(own, results, strict=True)
 
     def on_validation_epoch_end(self) -> None:
@@ -143,8 +145,9 @@ class DetectorModule(LightningModule):
         if self.trainer.world_size > 1:  # WDA and thresholds cannot be averaged over ranks
             torch.distributed.all_gather_object(shares, self._results)
         if not self.trainer.sanity_checking:
-            results = dict(sorted(pair for share in shares for pair in share.items()))
-            self.info = calibrated(self.info, list(results.values()), self.global_step)
+            results = [x for _, x in sorted(pair for share in shares for pair in share.items())]
+            scored = len(self.trainer.datamodule.data.val)  # type: ignore[attr-defined]
+            self.info = calibrated(self.info, results[:scored], self.global_step, results[scored:])
             self.scores = self.info.provenance["validation"]
             self.log_dict({f"val_{name}": x for name, x in self.scores.items()}, sync_dist=True)
 

@@ -1,26 +1,14 @@
-"""Expanding a sweep into its runs, and comparing them afterwards."""
+"""Expanding a sweep into its runs."""
 
 import itertools
-from dataclasses import dataclass
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from wheatdet.data.tables.cells import as_csv, safe_text
 from wheatdet.errors import UserError
-from wheatdet.models.model_file import read_model
-from wheatdet.results.folder import OutputFolder
+from wheatdet.jobs.sweep_summary import SweepRun
 from wheatdet.training.config import TEXT_KEY, compose_config, key_of
-
-_METRICS = ("wda", "ap50", "count_rrmse")
-
-
-@dataclass(frozen=True)
-class SweepRun:
-    folder: Path
-    overrides: list[str]
-    varied: list[str]
 
 
 def plan(overrides: list[str], default_dir: Path) -> list[SweepRun]:
@@ -34,27 +22,6 @@ def plan(overrides: list[str], default_dir: Path) -> list[SweepRun]:
         runs.append(SweepRun(folder, [*chosen, f"run_dir={folder}"], varied))
         compose_config(runs[-1].overrides)
     return runs
-
-
-def summary_folder(runs: list[SweepRun]) -> OutputFolder:
-    overwrite = compose_config(runs[0].overrides)["overwrite"]
-    advice = None if overwrite else "Choose another run_dir, or replace it with overwrite=true."
-    return OutputFolder(runs[0].folder.parent, "sweep", ["sweep.csv"], advice=advice).check()
-
-
-def compare(runs: list[SweepRun], folder: OutputFolder) -> str:
-    """Write `sweep.csv` beside the runs that finished, and return it as text, best first."""
-    finished = [run for run in runs if (run.folder / "model.safetensors").exists()]
-    if not finished:
-        return "No run finished."
-    scores = {run.folder: read_model(run.folder).info.provenance["validation"] for run in finished}
-    rows = [["run", *(f"val_{name}" for name in _METRICS), "overrides"]]
-    for run in sorted(finished, key=lambda run: -scores[run.folder]["wda"]):
-        figures = (f"{scores[run.folder].get(name, float('nan')):.3f}" for name in _METRICS)
-        rows.append([run.folder.name, *figures, " ".join(x.lstrip("+") for x in run.varied)])
-    folder.write("sweep.csv", as_csv(map(safe_text, row) for row in rows))
-    path = folder.root / "sweep.csv"
-    return "\n".join([*("".join(cell.ljust(17) for cell in row) for row in rows), f"Wrote {path}"])
 
 
 def _choices(override: str) -> list[str]:

@@ -51,7 +51,7 @@ def train(overrides: list[str]) -> Path:
             folder.check()
         hardware.tune_process(trainer)
         module, data = _build_modules(config, last, trainer)
-        given = config["data"]["hold_out"] or data.data.val[0].split == "val"
+        given = config["data"]["hold_out"] or data.data.validated[-1].split == "val"
         if given and "data.val_share" in map(key_of, overrides):
             raise UserError("data.val_share has no effect: the validation images are given.")
         if trainer.is_global_zero:

@@ -77,14 +77,14 @@ def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
 
 def outliers(field: Field, value: Value) -> list[Outlier]:
     """Plots far above, or far below, both their neighbours and their other replicates."""
-    from scipy.spatial import KDTree
+    import cv2
 
     if len(sound := _sound(list(field), value)) < _FEWEST_PLOTS:
         return []
     plots, values = list(sound), np.array(list(sound.values()))
-    places = np.array([field[plot].mean(axis=0) for plot in plots])
-    _, nearest = KDTree(places).query(places, min(_NEIGHBOURS + 1, len(plots)))
-    around = np.median(values[nearest[:, 1:]], axis=1)
+    places = np.array([field[plot].mean(axis=0) for plot in plots], np.float32)
+    _, nearest = cv2.batchDistance(places, places, cv2.CV_32F, K=min(_NEIGHBOURS + 1, len(plots)))
+    around = np.median(values[nearest[:, 1:].astype(int)], axis=1)
     way, fellows = _way(values, around), np.full(len(plots), np.nan)
     if title := genotype_column(plots[0].attributes):
         members = defaultdict(list)

@@ -86,7 +86,7 @@ export function drawMarks(pen, view, toScreen, { faint, active, adjusting, place
   trace(faint ? view.faint : []);
   stroke(FAINT, width, [5, 4]);
   trace(view.heads.filter((_, index) => !counts[index]));
-  stroke(OUTSIDE, 0.75, [2, 3]);
+  stroke(OUTSIDE, 1.25, [2, 3]);
   trace(view.heads.filter((_, index) => counts[index] && !view.by_hand[index]));
   stroke(MODEL, width);
   trace(

@@ -14,7 +14,8 @@ SIDE = 800  # pixels of the longer side, as the picture is searched
 _SHORTEST = 0.13  # a frame's side, over the picture's longer one
 _PARALLEL, _SQUARE = np.cos(np.radians(28)), np.cos(np.radians(62))
 _LEAST_SIDE, _LEAST_FRAME = 0.2, 0.45  # the shares that must show
-_CLEAR = 0.5
+_TAPER = 1.4  # a side over its opposite
+_CLEAR, _SURE = 0.5, 0.68
 _BARS = 18
 _WIDTHS = 2.2  # the widest bar over the narrowest
 _RUNS_ON = 0.3  # of a stretch past a corner
@@ -43,7 +44,9 @@ def find_frame(picture: Image.Image, size: tuple[int, int], side: int = SIDE) ->
     if not (candidates := _candidates(edges, bars)):
         return None
     best = max(candidates, key=lambda x: x.merit)
-    if _runs_on(edges, best):
+    if _runs_on(edges, best) or best.shown.mean() < min(
+        _LEAST_FRAME + _commonness(edges, best), _SURE
+    ):
         return None
     centre = best.corners.mean(axis=0)
     inner = [
@@ -67,9 +70,10 @@ def _candidates(edges: EdgeMap, bars: list[Bar]) -> list[_Candidate]:
             continue
         corners = _corners([x.line for x in (a, b, c, d)])
         ends = np.roll(corners, -1, axis=0)
-        if (np.abs(corners) > 0.56 * edges.size).any() or np.hypot(
-            *(ends - corners).T
-        ).min() < shortest:
+        lengths = np.hypot(*(ends - corners).T)
+        if (np.abs(corners) > 0.56 * edges.size).any() or lengths.min() < shortest:
+            continue
+        if (lengths / np.roll(lengths, 2)).max() > _TAPER:
             continue
         shown = np.array([_shown(edges, *x) for x in zip((a, b, c, d), corners, ends, strict=True)])
         if shown.min() < _LEAST_SIDE or shown.mean() < _LEAST_FRAME:
@@ -86,6 +90,13 @@ def _alike(bars: list[Bar]) -> bool:
     widths, colours = [x.width + 1 for x in bars], np.array([x.colour for x in bars])
     furthest = np.linalg.norm(colours - colours.mean(axis=0), axis=1).max()
     return max(widths) < _WIDTHS * min(widths) and furthest < 0.5 * max(x.contrast for x in bars)
+
+
+def _commonness(edges: EdgeMap, frame: _Candidate) -> float:
+    """The share of the picture in its colour. Straight leaves can line up by chance."""
+    return float(
+        np.median([np.mean(edges.coloured(x.colour, x.tolerance) > 0) for x in frame.bars])
+    )
 
 
 def _runs_on(edges: EdgeMap, frame: _Candidate) -> bool:

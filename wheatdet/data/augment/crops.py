@@ -51,13 +51,13 @@ class CropSequence:
         sizes = {x.file: scaled_size(x.known_size, data.scale_of(x)) for x in images}
         self.cache = ImageCache(sizes, cache_bytes, shared)
 
-    def __getitem__(self, position: int) -> tuple[np.ndarray, np.ndarray, str]:
-        """The crop, its boxes, and its image's name."""
+    def __getitem__(self, position: int) -> tuple[np.ndarray, np.ndarray, LabelledImage]:
+        """The crop, its boxes, and its image."""
         image = self.image_at(position)
         pixels = self.cache.read(image.file, self.data.scale_of(image))
         boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
         rng = np.random.default_rng([self.seed, 1, position])
-        return *self.augment(pixels, boxes, rng), image.name
+        return *self.augment(pixels, boxes, rng), image
 
     def image_at(self, position: int) -> LabelledImage:
         """Each extra pool takes evenly spaced turns from the positions that are left."""

@@ -53,8 +53,43 @@ def train_and_val(
     return train, val
 
 
+def cross_validation(
+    images: Images, folds: int, fold: int, val_share: float, calibration: Images
+) -> tuple[Images, Images, Images]:
+    """Images to train on, to score, and to fit the thresholds on. No seed changes them.
+
+    `calibration` are validation images of other data sets.
+    """
+    usable = [image for image in images if image.split != "test" and not image.disputed]
+    sizes, rng = Counter(image.domain for image in usable), np.random.default_rng(0)
+    if len(usable) < max(folds, 4):
+        raise UserError(f"{len(usable)} images are too few for data.folds={folds}.")
+    if len(sizes) >= folds:
+        totals, fold_of = [0] * folds, {}
+        for domain in sorted(sizes, key=lambda x: (-sizes[x], x)):
+            fold_of[domain] = totals.index(min(totals))
+            totals[fold_of[domain]] += sizes[domain]
+        scored = {image for image in usable if fold_of[image.domain] == fold}
+        calibration = [x for x in calibration if fold_of.get(x.domain) != fold]
+    else:
+        order = sorted(rng.permutation(len(usable)), key=lambda index: usable[index].domain)
+        scored = {usable[index] for index in order[fold::folds]}
+    rest = [image for image in usable if image not in scored]
+    own = [image for image in rest if image.split == "val"]
+    if calibration or len(own) == len(rest):  # then its own are better trained on
+        own = []
+    if not (own or calibration):
+        own = [rest[index] for index in sorted(_spread_by_heads(rest, val_share, rng))]
+    apart = set(own)
+    return (
+        [x for x in rest if x not in apart],
+        [x for x in usable if x in scored],
+        own + calibration,
+    )
+
+
 def _draw_val(images: Images, share: float, rng: np.random.Generator) -> set[int]:
-    wanted = min(max(round(share * len(images)), 1), len(images) - 1)
+    wanted = _how_many(images, share)
     sizes = Counter(image.domain for image in images)
     if len(sizes) >= _ENOUGH_DOMAINS:
         domains, total = set(), 0
@@ -64,6 +99,15 @@ def _draw_val(images: Images, share: float, rng: np.random.Generator) -> set[int
                 total += sizes[domain]
         if total >= wanted / 2:
             return {index for index, image in enumerate(images) if image.domain in domains}
-    # Evenly spaced by head count, so that even a few images cover sparse and dense plots.
+    return _spread_by_heads(images, share, rng)
+
+
+def _how_many(images: Images, share: float) -> int:
+    return min(max(round(share * len(images)), 1), len(images) - 1)
+
+
+def _spread_by_heads(images: Images, share: float, rng: np.random.Generator) -> set[int]:
+    """So that even a few images cover sparse and dense plots."""
+    wanted = _how_many(images, share)
     order = sorted(rng.permutation(len(images)), key=lambda index: len(images[index].boxes))
     return {int(order[int((k + 0.5) * len(images) / wanted)]) for k in range(wanted)}

@@ -14,7 +14,7 @@ from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.identity import data_fingerprint, picture_id
 from wheatdet.data.labels.label_set import LabelledImage, LabelSet
-from wheatdet.data.labels.splits import train_and_val
+from wheatdet.data.labels.splits import cross_validation, train_and_val
 from wheatdet.data.sources.demo import write_demo
 from wheatdet.errors import UserError
 
@@ -38,6 +38,7 @@ class Pool:
 class TrainingSet:
     train: list[LabelledImage]
     val: list[LabelledImage]
+    calibration: list[LabelledImage]  # in cross-validation, the thresholds are fitted on these
     extra: list[Pool]
     unused: list[LabelledImage]  # the test split, and images with disputed labels
     scale: float  # of most images; the model's native scale
@@ -53,8 +54,25 @@ class TrainingSet:
         """How validation counts the image: it searches only where the heads' size is unusual."""
         return "auto" if image.file in self.outliers else "native"
 
-    def ids(self, split: str) -> str:
-        return " ".join(row["id"] for row in self.split_rows if row["split"] == split)
+    @cached_property
+    def validated(self) -> list[LabelledImage]:
+        return [*self.val, *self.calibration]
+
+    @cached_property
+    def domains(self) -> list[str]:
+        """Of the images that are trained on."""
+        return sorted(
+            {x.domain for own in (self.train, *(y.images for y in self.extra)) for x in own}
+        )
+
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """Of the images that the model has learnt anything from, and of those that score it."""
+        uses = {"train": ("train", "calibration"), "val": ("val",)}
+        return {
+            name: " ".join(row["id"] for row in self.split_rows if row["split"] in splits)
+            for name, splits in uses.items()
+        }
 
     @cached_property
     def fingerprint(self) -> str:
@@ -65,6 +83,7 @@ class TrainingSet:
     def split_rows(self) -> list[dict[str, str]]:
         """Each image's use in the run, and the id by which it is known wherever it moves."""
         parts = [("", "train", self.train), ("", "val", self.val), ("", "", self.unused)]
+        parts.append(("", "calibration", self.calibration))
         return [
             {
                 "image": image.name,
@@ -100,12 +119,30 @@ def prepare_data(
         Pool(name, list(_of_split(others[name], x["split"])), x["share"])
         for name, x in given.items()
     ]
-    train, val, extra = _split(main.images, extra, settings, seed)
+    calibration: list[LabelledImage] = []
+    if settings["folds"]:
+        spare = [
+            x
+            for name in given
+            for x in _of_split(others[name], "val")
+            if given[name]["split"] != "val"
+        ]
+        folds = (settings["folds"], settings["fold"], settings["val_share"])
+        train, val, calibration = cross_validation(main.images, *folds, spare)
+        if scored := {x.domain for x in val} - {x.domain for x in train} - {""}:
+            extra = [
+                replace(x, images=[y for y in x.images if y.domain not in scored]) for x in extra
+            ]
+    else:
+        hold_out = [str(domain) for domain in settings["hold_out"]]
+        added = [image for pool in extra for image in pool.images] * bool(hold_out)
+        train, val = train_and_val(main.images + added, settings["val_share"], seed, hold_out)
+    train, extra = _kept_apart(main.images, train, [*val, *calibration], extra)
     if not any(len(image.boxes) for image in train):
         raise UserError("No training image has a head, so there is nothing to learn.")
 
     notes = [note for labels in (main, *others.values()) for note in checks.summarise(labels)]
-    labelled = [*train, *val, *(image for pool in extra for image in pool.images)]
+    labelled = [*train, *val, *calibration, *(image for pool in extra for image in pool.images)]
     sides = {image.file: _typical_side(image) for image in labelled if len(image.boxes)}
     side = float(np.median([sides[image.file] for image in train if image.file in sides]))
     if settings["rescale"] and _differs(side * scale, head_px, _COLLECTION_TOLERANCE):
@@ -129,10 +166,12 @@ def prepare_data(
             raise UserError(f"data.negatives holds {clash.file}, which is labelled with heads.")
     if sum(pool.share for pool in extra) >= 1:
         raise UserError("The shares of data.extra and data.negatives must add up to less than 1.")
-    used = {*train, *val}
+    used = {*train, *val, *calibration}
     unused = [image for image in main.images if image not in used]
     files = [*(x for labels in (main, *others.values()) for x in labels.files), *outliers]
-    return TrainingSet(train, val, extra, unused, scale, outliers, head_px, notes, files)
+    return TrainingSet(
+        train, val, calibration, extra, unused, scale, outliers, head_px, notes, files
+    )
 
 
 def _read(settings: dict[str, Any], keep_repeated_boxes: bool = False) -> LabelSet:
@@ -148,15 +187,13 @@ def _of_split(labels: LabelSet, split: str) -> Iterator[LabelledImage]:
             yield replace(image, split="train")
 
 
-def _split(
-    images: list[LabelledImage], extra: list[Pool], settings: dict[str, Any], seed: int
-) -> tuple[list[LabelledImage], list[LabelledImage], list[Pool]]:
-    """A held-out domain may be in any set. No other set may bring a held-out picture back."""
-    hold_out = [str(domain) for domain in settings["hold_out"]]
-    added = [image for pool in extra for image in pool.images]
-    train, val = train_and_val(
-        images + added * bool(hold_out), settings["val_share"], seed, hold_out
-    )
+def _kept_apart(
+    images: list[LabelledImage],
+    train: list[LabelledImage],
+    val: list[LabelledImage],
+    extra: list[Pool],
+) -> tuple[list[LabelledImage], list[Pool]]:
+    """No other set may bring a held-out picture back."""
     held = [*val, *(image for image in images if image.split == "test")] if extra else []
     barred, own = {picture_id(image.file) for image in held}, set(images)
     pools = [
@@ -169,13 +206,16 @@ def _split(
         )
     if not (train := [image for image in train if image in own]):
         raise UserError("data.hold_out leaves nothing of data.root to train on.")
-    return train, val, pools
+    return train, pools
 
 
 def _negatives(folder: str) -> list[LabelledImage]:
     if not (files := list(filter(is_image, walk(Path(folder).expanduser())))):
         raise UserError(f"data.negatives: {folder} holds no pictures.")
-    return [LabelledImage(x.name, x, as_boxes([]), folder, size=upright_size(x)) for x in files]
+    return [
+        LabelledImage(x.name, x, as_boxes([]), folder, domain="negatives", size=upright_size(x))
+        for x in files
+    ]
 
 
 def _typical_side(image: LabelledImage) -> float:

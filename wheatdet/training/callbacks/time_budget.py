@@ -22,7 +22,7 @@ class TimeBudget(StepCallback):
         self._tick(trainer)
         if self.minutes:
             # Until one is timed, a guess: an image costs about half a training step.
-            guess = len(trainer.datamodule.data.val) * self.seconds / trainer.global_step / 2  # type: ignore[attr-defined]
+            guess = len(trainer.datamodule.data.validated) * self.seconds / trainer.global_step / 2  # type: ignore[attr-defined]
             usable = max(60 * self.minutes - (self.validation_seconds or guess), 30 * self.minutes)
             module.least_fraction = max(module.least_fraction, self.seconds / usable)
         trainer.should_stop |= module.fraction >= 1

@@ -1,0 +1,111 @@
+"""A trial of 10,000 photos: `report`, and the page. And how a job of 12-megapixel photos grows.
+
+Only a sample is counted. The 10,000 are its journal, repeated under other names.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from benchmarks.common import WHEATDET, cost_of
+from benchmarks.quadrats import canopy
+from wheatdet.data.sources.drawn_frames import draw_frame
+from wheatdet.data.tables.cells import as_csv
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.folder import OutputFolder
+from wheatdet.results.state import STATE
+
+PLOTS, DATES, PHOTOS = 2000, ("2026-06-01", "2026-06-08", "2026-06-15"), 10_000
+SAMPLE = 24
+FRAME = np.array([(700, 250), (3300, 300), (3250, 2800), (750, 2750)])  # 0.76 m at 0.3 mm
+OPTIONS = ("--quadrat-m", 0.76, "--plots", "layout.csv")
+
+
+def name_of(number: int) -> Path:
+    plot, date, take = number % PLOTS, DATES[number // PLOTS % 3], number // PLOTS // 3
+    return Path(f"photos/T_{plot + 1}_canopy_{date} 10_0{take}_00.000+02_00.jpg")
+
+
+def count_samples() -> None:
+    rows = ((f"T_{n + 1}", n // 50 + 1, n % 50 + 1, f"L{n % 667}") for n in range(PLOTS))
+    Path("layout.csv").write_bytes(as_csv([("plot_id", "row", "column", "genotype"), *rows]))
+    Path("photos").mkdir()
+    for number in range(SAMPLE):
+        rgb = draw_frame(canopy(np.random.default_rng(number), 1000), FRAME, 70, hidden=0.1)
+        Image.fromarray(rgb).save(name_of(number), quality=90)
+        if number + 1 in (SAMPLE // 3, SAMPLE):
+            cost = cost_of(*WHEATDET, "count", "photos", *OPTIONS, "--out", "out", "--overwrite")
+            print(f"count, {number + 1} photos of 12 megapixels: {cost}", flush=True)
+
+
+def grow_to(photos: int) -> None:
+    results = CountResults.open(Path("out"))
+    sample, rows = {x.path: x for x in results.state.images}, []
+    with OutputFolder(Path("out"), "count", []) as out:
+        journal = results.journal.open(out)
+        for number in range(photos):
+            original = sample[name_of(number % SAMPLE)]
+            if (path := name_of(number)) not in sample:
+                os.link(original.path, path)
+                journal.add(str(number), journal[original.record])
+            rows.append(sample.get(path) or replace(original, path=path, record=str(number)))
+        out.write(STATE, replace(results.state, images=rows).to_json())
+
+
+def time_the_page() -> None:
+    server = subprocess.Popen(
+        [*WHEATDET, "app", "out", "--no-browser"], stdout=subprocess.PIPE, text=True
+    )
+    assert server.stdout
+    address = [server.stdout.readline() for _ in range(2)][1]
+    try:
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.goto(address.replace("/?", "/ear.svg?"))  # the server and the browser are up
+            began = time.perf_counter()
+            page.goto(address)
+            page.locator("button.line").first.wait_for()
+            print(f"The list opens in {time.perf_counter() - began:.2f} s")
+            page.get_by_role("button", name="Check the counts").click()
+            page.locator(".stage[data-shown]").wait_for()
+            for looking in (1000, 0):
+                times = []
+                for _ in range(15):
+                    page.wait_for_timeout(looking)
+                    times.append(page.evaluate(NEXT))
+                print(f"The next photo, after {looking} ms at the last: {np.median(times):.0f} ms")
+    finally:
+        server.kill()
+
+
+NEXT = """() => new Promise((done) => {
+    const began = performance.now();
+    const shown = () => requestAnimationFrame(() => done(performance.now() - began));
+    const stage = document.querySelector(".stage"), before = stage.dataset.shown;
+    const watch = new MutationObserver(() => stage.dataset.shown !== before && shown());
+    watch.observe(stage, {attributes: true});
+    dispatchEvent(new KeyboardEvent("keydown", {key: "n"}));
+})"""
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        count_samples()
+        for photos in (PHOTOS // 4, PHOTOS):
+            grow_to(photos)
+            cost = cost_of(*WHEATDET, "report", "out", "--plots", "layout.csv")
+            print(f"report, {photos:,} photos: {cost}", flush=True)
+        time_the_page()
+
+
+if __name__ == "__main__":
+    main()
