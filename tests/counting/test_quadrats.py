@@ -74,7 +74,9 @@ def test_the_frame_gives_the_area_and_bounds_the_count(count, tmp_path):
     (frame,) = rows("out/quadrats.csv")
     assert frame["source"] == "found" and np.abs(corners_in(frame) - SQUARE).max() < 4
     assert sum(x["image"] == "in/a.jpg" for x in rows("out/detections.csv")) == int(framed["heads"])
-    across_the_top = np.asarray(Image.open("out/overlays/a.jpg"), int)[96:105, 250]
+    across_the_top = np.asarray(Image.open("out/overlays/a.jpg").resize((640, 640)), int)[
+        92:105, 250
+    ]
     assert (across_the_top[:, 0] - across_the_top[:, 2]).max() > 60  # yellow, beside a blue bar
     one = wheatdet.load(count.model).count("in/a.jpg", quadrat_m=0.13)
     assert one.heads_per_m2 == pytest.approx(float(framed["heads_per_m2"]), 1e-5)

@@ -48,15 +48,18 @@ def with_codes(
     roots: Sequence[str],
     journal: Journal,
     locate: Callable[[Path], Path],
-) -> list[ImageRow]:
+) -> tuple[list[ImageRow], Matches]:
     """Of the photos without a plot; and of all, if a few show that the trial uses tags."""
     if layout.kind == "photos":
-        return photos
+        return photos, match_photos(layout, photos, roots)
     photos = [
-        replace(x, codes=journal.value(f"codes {x.picture}")) if x.codes is None else x
+        replace(x, codes=journal.value(f"codes {x.picture}"))
+        if f"codes {x.picture}" in journal
+        else x
         for x in photos
     ]
-    matches = match_photos(layout, photos, roots).of_photos
+    before = match_photos(layout, photos, roots)
+    matches = before.of_photos
     readable = [
         i
         for i, x in enumerate(photos)
@@ -78,9 +81,10 @@ def with_codes(
 
     read([i for i in readable if matches[i].plot is None])
     read(spread_over(readable, _PROBED))
-    if _any_names_a_plot(layout, photos):
-        read(readable)
-    return photos
+    if not _any_names_a_plot(layout, photos):
+        return photos, before
+    read(readable)
+    return photos, match_photos(layout, photos, roots)
 
 
 def require_matches(layout: Layout, photos: Sequence[ImageRow], matches: Matches) -> None:

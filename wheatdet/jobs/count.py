@@ -28,7 +28,7 @@ from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_sett
 from wheatdet.results.state import JOB, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
 from wheatdet.trials.dates import date_in
-from wheatdet.trials.matching import date_of, folders_of, match_photos
+from wheatdet.trials.matching import date_of, folders_of
 
 
 def run_count(
@@ -66,8 +66,9 @@ def run_count(
         journal.load()
         outcomes = _gather(plan, journal, out)
         images, plots = _rows(plan, outcomes, journal, roots)
+        matches = None
         if plan.layout:
-            images = clues.with_codes(plan.layout, images, roots, journal, Path)
+            images, matches = clues.with_codes(plan.layout, images, roots, journal, Path)
         state = CountState(
             images,
             plots,
@@ -77,7 +78,7 @@ def run_count(
             bool(counter.info.provenance.get("synthetic_data")),
             describe_method(counter, job.ground),
             describe(plan.skipped),
-            match_photos(plan.layout, images, roots) if plan.layout else None,
+            matches,
         )
         results = CountResults(job.out, state, SavedJob.read(job.out))
         if plan.skipped:

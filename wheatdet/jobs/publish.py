@@ -18,7 +18,6 @@ from wheatdet.results.folder import OutputFolder
 from wheatdet.results.state import JOB, PUBLISHED, STATE
 from wheatdet.results.summary import Summary
 from wheatdet.trials.listed import match_listed
-from wheatdet.trials.matching import match_photos
 from wheatdet.trials.plot_files import LayoutOptions, is_layout, read_layout
 
 
@@ -84,8 +83,9 @@ def publish(results: CountResults, out: OutputFolder, with_overlays: bool) -> Su
     out.clear(keep=[x for x in out.owned if x in out.written or not x.startswith("breedbase/")])
     summary.notes[:0] = out.notes
     out.write("report.html", count_page(summary, results))
-    if not (out.root / STATE).is_file() or (out.root / STATE).read_text() != state.to_json():
-        out.write(STATE, state.to_json())
+    text = state.to_json()  # an open app reads it all again whenever it is written
+    if not (out.root / STATE).is_file() or (out.root / STATE).read_text() != text:
+        out.write(STATE, text)
     out.write(PUBLISHED, str(last_edit))
     return summary
 
@@ -102,17 +102,18 @@ def _with_layout(
     if not now.items() <= then.items():
         raise UserError(f"{path} changes the photos' scale, which needs a count: use --resume.")
     roots, journal = saved.options.get("paths", []), results.journal.open(out)
-    images = clues.with_codes(
+    images, matches = clues.with_codes(
         layout, state.images, roots, journal, lambda x: saved.locate(results.root, x)
     )
     notes = [x for x in state.notes if not x.startswith("The plots are as")]
     saved = replace(
         saved, options=saved.options | vars(options) | {"plots": saved.as_typed(results.root, path)}
     )
-    clues.require_matches(layout, images, matches := match_photos(layout, images, roots))
+    clues.require_matches(layout, images, matches)
     out.write(JOB, saved.to_json())
     state = replace(state, images=images, plots=[], layout=layout, notes=notes, matches=matches)
-    return CountResults(results.root, state, saved)
+    (new := CountResults(results.root, state, saved)).journal = journal
+    return new
 
 
 def _write_overlays(results: CountResults, summary: Summary, out: OutputFolder) -> list[str]:

@@ -69,7 +69,7 @@ def draw_count(source: Source, boxes: np.ndarray, row: ImageRow, scale: float) -
     image = draw(source, {HEAD: boxes}, scale)
     if row.frame:
         corners = np.array(row.frame.corners)[[0, 1, 2, 3, 0]] * np.divide(image.size, source.size)
-        colour, width = MISS if row.area_m2 else FALSE_ALARM, max(max(image.size) // 300, 2)
+        colour, width = MISS if row.area_m2 else FALSE_ALARM, max(max(image.size) // 300, 4)
         ImageDraw.Draw(image).line(corners.ravel().tolist(), colour, width, "curve")
     return image
 

@@ -46,7 +46,9 @@ export class Viewer {
     });
     element.append(this.canvas);
     // Or a smaller stage would cut the picture's edges off, and heads with them.
-    this.zoomer.addHandler("after-resize", () => this.zoomer.viewport.goHome(true));
+    this.zoomer.addHandler("after-resize", () =>
+      queueMicrotask(() => this.zoomer.viewport.goHome(true)),
+    );
     this.zoomer.addHandler("update-viewport", () => this.draw());
     this.zoomer.addHandler("tile-loaded", () =>
       element.setAttribute("data-shown", this.view?.item.key ?? ""),
