@@ -1,75 +1,85 @@
-"""The model card's figures: each split and domain, the fast path, --tta, and false heads."""
+"""The model card's figures. The arguments are the runs that cross-validate the last stage."""
 
+import sys
 import time
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
-from benchmarks.common import GWHD, MODEL, SHARED
-from wheatdet.counting.counter import HeadCounter
+from benchmarks.common import GWHD, MODEL, SHARED, held_out_negatives
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.sources import Photo
-from wheatdet.data.boxes import as_boxes, overlaps
-from wheatdet.data.images.reading import read_image
-from wheatdet.data.labels.label_set import LabelledImage
-from wheatdet.jobs.detect import as_results, detect_all
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.detect import detect_all
+from wheatdet.jobs.held_out import load_labels, seen_by
+from wheatdet.jobs.parallel import thread_map
+from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
-from wheatdet.models.model_file import read_model
+from wheatdet.models.model_file import ModelFile, read_model
 
-CROP = 256
-
-
-def head_free_crops(images: list[LabelledImage]) -> list[Image.Image]:
-    """Squares that touch no labelled head and no other square."""
-    crops = []
-    for image in images:
-        taken = image.boxes
-        for x, y in np.ndindex(13, 13):
-            square = as_boxes([64 * x, 64 * y, 64 * x + CROP, 64 * y + CROP])
-            if not overlaps(square, taken).any():
-                taken = np.r_[taken, square]
-                crops.append(read_image(image.file).crop(square[0].tolist()))
-    return crops
+Scored = tuple[list[ImageResult], list[Count]]
 
 
-def main() -> None:
-    model = read_model(MODEL)
-    counters = {
-        "default": HeadCounter(model),
-        "literature's protocol": HeadCounter(model, "wda", "native"),
-        "float32 in torch": HeadCounter(replace(model, graph=None)),
-        "--tta": HeadCounter(model, tta=True),
-    }
-    splits = {split: load_labels(GWHD, split).images for split in ("val", "test")}
-    for name, counter in counters.items():
-        for split, images in splits.items():
-            began = time.perf_counter()
-            found = [count.candidates for count in detect_all(counter, images)[1]]
-            rate = len(images) / (time.perf_counter() - began)
-            overall = compute_metrics_by_domain(as_results(images, found), counter.threshold)
-            domains = overall["per_domain"] if name == "default" else {}
-            for part, x in ({f"{name}, {split} ({rate:.1f} images/s)": overall} | domains).items():
-                print(
-                    f"{part}: {x['images']} images, "
-                    f"WDA {x['wda']:.3f} {np.round(x['wda_interval'], 3)}, "
-                    f"AP50 {x['ap50']:.3f}, rRMSE {x['count_rrmse']:.1%}, "
-                    f"bias {x['count_bias'] * x['images'] / x['heads']:+.2%}",
-                    flush=True,
-                )
-
-    for name, photos in (
-        ("soil and leaves from val", [Photo(crop) for crop in head_free_crops(splits["val"])]),
-        ("landscapes", [Photo(x) for x in sorted((SHARED / "formats/exif/landscape").iterdir())]),
-    ):
-        counts = [counters["default"].count(photo) for photo in photos]
-        megapixels = sum(photo.size[0] * photo.size[1] for photo in photos) / 1e6
-        heads, passed = sum(x.count for x in counts), sum(x.count for x in counts if not x.note)
+def show(name: str, results: list[ImageResult], threshold: float, by_domain: bool = False) -> None:
+    overall = compute_metrics_by_domain(results, threshold)
+    for part, x in ({name: overall} | (overall["per_domain"] if by_domain else {})).items():
         print(
-            f"{name}: {heads} false heads in {megapixels:.1f} megapixels "
-            f"({10 * heads / megapixels:.1f} in ten), {passed} of them with status ok"
+            f"{part}: {x['images']} images, WDA {x['wda']:.3f} {np.round(x['wda_interval'], 3)}, "
+            f"AP50 {x['ap50']:.3f}, rRMSE {x['count_rrmse']:.1%}, "
+            f"bias {x['count_bias'] * x['images'] / x['heads']:+.1%}",
+            flush=True,
+        )
+
+
+def out_of_fold(model: ModelFile, runs: list[str]) -> Scored:
+    """Each image by the fold that never saw its domain, with the model's own thresholds."""
+    results: list[ImageResult] = []
+    counts: list[Count] = []
+    for fold in map(read_model, runs):
+        unseen = load_labels(SHARED / "abroad", seen=seen_by(fold, SHARED / "abroad", None, None))
+        own = detect_all(HeadCounter(replace(fold, info=model.info)), unseen.images)
+        results, counts = results + own[0], counts + own[1]
+    return results, counts
+
+
+def show_trust(name: str, results: list[ImageResult], counts: list[Count]) -> None:
+    true, ok = np.array([len(x.gt_boxes) for x in results]), np.array([not x.note for x in counts])
+    near = np.abs([x.count for x in counts] - true) <= 0.15 * true
+    print(
+        f"{name}: {ok.mean():.0%} ok; within 15% are {near[ok].mean():.0%} of those, "
+        f"and {near[~ok].sum()} of the other {np.sum(~ok)}"
+    )
+
+
+def main(*folds: str) -> None:
+    model = read_model(MODEL)
+    splits = {split: load_labels(GWHD, split).images for split in ("val", "test")}
+    default, scored = HeadCounter(model), {}
+    counters = {"default": default, "literature's protocol": HeadCounter(model, "wda", "native")}
+    for name, counter in (counters | {"--tta": HeadCounter(model, tta=True)}).items():
+        for split, images in splits.items():
+            began = time.process_time()
+            scored[name, split] = detect_all(counter, images)
+            title = f"{name}, {split} ({time.process_time() - began:.0f} core-seconds)"
+            show(title, scored[name, split][0], counter.threshold, counter is default)
+        if counter is not default:
+            continue
+        parts = {split: scored[name, split] for split in splits}
+        if folds:
+            parts["abroad"] = out_of_fold(model, list(folds))
+            show("abroad, out of fold", parts["abroad"][0], default.threshold)
+        for split, part in parts.items():
+            show_trust(split, *part)
+        results, counts = zip(*parts.values(), strict=True)
+        show_trust("together", [y for x in results for y in x], [y for x in counts for y in x])
+        weeds = list(
+            thread_map(lambda x: default.count(Photo(x)), held_out_negatives(), 2, "Weeds")
+        )
+        heads, passed = sum(x.count for x in weeds), sum(x.count for x in weeds if not x.note)
+        print(
+            f"{len(weeds)} pictures of weeds: {heads} false heads, {passed} with status ok",
+            flush=True,
         )
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

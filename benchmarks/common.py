@@ -22,6 +22,13 @@ _MEASURE = (
 )
 
 
+def held_out_negatives() -> list[Path]:
+    """Those of every fifth date. The bundled model trained on the others."""
+    files = sorted((SHARED / "negatives").rglob("*.jpg"))
+    dates = sorted({x.name[:8] for x in files})[::5]
+    return [x for x in files if x.name[:8] in dates]
+
+
 @dataclass(frozen=True)
 class Cost:
     seconds: float

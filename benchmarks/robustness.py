@@ -1,17 +1,21 @@
-"""Counting at an unknown scale, in tiles and at low resolution; and whether the flags mean much."""
+"""Counting at an unknown scale, at low resolution, in poor photos, in small ones and in tiles."""
 
 import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from operator import methodcaller
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from benchmarks.common import GWHD, MODEL
 from wheatdet.counting.counter import Count, HeadCounter
+from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.sources import Photo
 from wheatdet.data.images.reading import read_image
 from wheatdet.data.images.resampling import resize, scaled_size
 from wheatdet.data.labels.label_set import LabelledImage
-from wheatdet.jobs.evaluate import as_results
+from wheatdet.jobs.detect import as_results
 from wheatdet.jobs.held_out import load_labels
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.accuracy import wda
@@ -31,7 +35,8 @@ def count_zoomed(counter: HeadCounter, images: list[LabelledImage], zoom: float)
 
 def describe(counts: list[Count], images: list[LabelledImage], zoom: float, original: int) -> str:
     found = [count.candidates.moved(factor=(1 / zoom, 1 / zoom)) for count in counts]
-    accuracy = wda(as_results(images, found), counts[0].threshold)
+    pairs = zip(as_results(images, found), counts, strict=True)
+    accuracy = wda([replace(x, factor=y.threshold) for x, y in pairs], 1)
     flagged = np.mean([bool(count.note) for count in counts])
     return f"WDA {accuracy:.3f}, total {total(counts) / original - 1:+.1%}, {flagged:.0%} flagged"
 
@@ -54,30 +59,57 @@ def scale_search(model: ModelFile, images: list[LabelledImage]) -> None:
         )
 
 
-def resolution_and_flags(model: ModelFile, images: list[LabelledImage]) -> None:
+def resolution(model: ModelFile, images: list[LabelledImage]) -> None:
     """The scale is given as a factor, so no count is refused or flagged for its resolution."""
-    true = np.array([len(image.boxes) for image in images])
-    original, every = 0, []
-    for gsd_mm in (0.3, 0.6, 0.9, 1.2, 1.5, 2.0, 2.5, 3.0):
+    original = 0
+    for gsd_mm in (0.3, 0.6, 0.9, 1.2, 1.5, 2.0, 3.0):
         zoom = model.info.gsd_mm / gsd_mm
         counts = count_zoomed(HeadCounter(model, scale=model.info.scale / zoom), images, zoom)
         original = original or total(counts)
-        every.append(counts)
         print(f"{gsd_mm} mm per pixel:", describe(counts, images, zoom, original), flush=True)
-    errors = np.abs([[x.count for x in counts] for counts in every] - true) / true
-    flagged = np.array([[bool(x.note) for x in counts] for counts in every])
-    for name, rows in (("As photographed", slice(1)), ("All resolutions", slice(None))):
-        for status, mask in (("review", flagged[rows]), ("ok", ~flagged[rows])):
-            mean = f"{errors[rows][mask].mean():.1%}" if mask.any() else "n/a"
-            print(f"{name}, {status}: {mask.sum()} images, mean count error {mean}")
+
+
+def poor_photos(model: ModelFile, images: list[LabelledImage]) -> None:
+    changes: dict[str, Callable[[Image.Image], Image.Image]] = {"as photographed": lambda x: x}
+    for sigma in (2, 3, 4):
+        changes[f"blurred by {sigma} px"] = methodcaller("filter", ImageFilter.GaussianBlur(sigma))
+    for gain in (0.25, 0.12, 2):
+        changes[f"exposure x {gain}"] = methodcaller(
+            "point", [min(round(gain * x), 255) for x in range(256)] * 3
+        )
+    counter, sound = HeadCounter(model), np.zeros(0)
+    for name, change in changes.items():
+        photos = [Photo(change(read_image(x.file))) for x in images]
+        counts = list(thread_map(lambda x: counter.count(x, GroundScale(0.3)), photos, 2, name))
+        heads, ok = np.array([x.count for x in counts]), np.array([not x.note for x in counts])
+        sound = sound if len(sound) else heads
+        of_ok = f"{heads[ok].sum() / sound[ok].sum() - 1:+.1%}" if ok.any() else "n/a"
+        print(
+            f"{name}: {heads.sum() / sound.sum() - 1:+.1%}; {ok.mean():.0%} ok, and they {of_ok}",
+            flush=True,
+        )
+
+
+def cut_heads(model: ModelFile, images: list[LabelledImage]) -> None:
+    counter = HeadCounter(model)
+    for across in (1, 2, 4):
+        corners = np.array(list(np.ndindex(across, across))) * (side := 1024 // across)
+        parts = [
+            Photo(x.crop((*y, *(y + side))))
+            for x in (read_image(z.file) for z in images)
+            for y in corners
+        ]
+        counts = list(thread_map(lambda x: counter.count(x, GroundScale(0.3)), parts, 2, "Parts"))
+        density = np.mean([x.heads_per_m2 or 0 for x in counts])
+        print(f"In {across**2} parts: {total(counts)} heads, {density:.1f} for each square metre")
 
 
 def tiles(model: ModelFile, images: list[LabelledImage]) -> None:
-    sheets = [Image.new("RGB", (4096, 4096)) for _ in range(4)]
-    for index, image in enumerate(images[:64]):
+    sheets = [Image.new("RGB", (4096, 4096)) for _ in range(3)]
+    for index, image in enumerate(images[:48]):
         sheets[index // 16].paste(read_image(image.file), (index % 4 * 1024, index // 4 % 4 * 1024))
     whole = 0
-    for tile in (8192, 640, 777, 1024, 1500, None):
+    for tile in (8192, 640, 1024, None):
         counter = HeadCounter(model, scale="native", tile=tile)
         heads = total([counter.count(Photo(sheet)) for sheet in sheets])
         whole = whole or heads
@@ -85,13 +117,16 @@ def tiles(model: ModelFile, images: list[LabelledImage]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (scale_search, resolution_and_flags, tiles)}
+    parts = {
+        part.__name__: part for part in (scale_search, resolution, poor_photos, cut_heads, tiles)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", default="test", help="develop on val; report on test")
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--every", type=int, default=2, help="use every n-th image")
     options = parser.parse_args()
     for name in [options.only] if options.only else parts:
-        parts[name](read_model(MODEL), load_labels(GWHD, options.split).images)
+        parts[name](read_model(MODEL), load_labels(GWHD, options.split).images[:: options.every])
 
 
 if __name__ == "__main__":

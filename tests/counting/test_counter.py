@@ -8,12 +8,13 @@ import torch
 from PIL import Image
 
 import wheatdet
-from tests.helpers import field, rows, write_field
+from tests.helpers import field, rows, write_dataset, write_field
 from tests.shared import SHARED, needs_shared
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.data.boxes import Detections, as_boxes, ious
+from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.architecture import SecondStage
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import read_model
@@ -172,3 +173,28 @@ def test_the_caller_s_warnings_are_left_alone(model, tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert len(list(pool.map(model.count, tmp_path.iterdir()))) == 24
     assert warnings.filters == before
+
+
+def test_a_threshold_that_follows_the_image(cli, demo_model, tmp_path):
+    """Every command must use the same one."""
+    model = read_model(demo_model)
+    info = replace(model.info, thresholds={"count": 0.95, "wda": 0.95}, usual_score=0.99)
+    replace(model, info=info).save(path := tmp_path / "m.safetensors")
+    root = write_dataset(tmp_path / "set", side=512, heads=(12,), val=3)
+    cli("count", root / "images", "--model", path, "--out", tmp_path / "a")
+    cli("evaluate", "--data", root, "--model", path, "--out", tmp_path / "b")
+    counted = [int(x["heads"]) for x in rows(tmp_path / "a/counts.csv")]
+    assert counted == [int(x["heads"]) for x in rows(tmp_path / "b/per_image.csv")]
+    own, fixed = (
+        wheatdet.load(path, threshold=x).count(root / "images/val0.jpg") for x in ("count", "wda")
+    )
+    assert own.threshold < fixed.threshold == 0.95 and counted[0] == own.count > fixed.count
+
+
+def test_a_few_weak_detections_hardly_move_the_threshold():
+    assert (
+        threshold_factor(np.array([0.3, 0.2, 0.05]), 0.68)
+        > 0.8
+        > threshold_factor(np.full(40, 0.55), 0.68)
+    )
+    assert threshold_factor(np.zeros(0), 0.68) == threshold_factor(np.full(40, 0.5), None) == 1

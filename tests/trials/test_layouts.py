@@ -126,3 +126,22 @@ def test_unusable_workbooks(read, tmp_path):
         read_layout(write_text(tmp_path / "b.xlsx", "text"), LayoutOptions())
     with pytest.raises(UserError, match="far outside"):
         read(List=[*LIST, *[[]] * 2000, [None] * 1000 + [1]])
+
+
+def test_a_table_that_has_been_through_other_programs(tmp_path):
+    lines = (
+        "person,location,timestamp,value,trait,plot",
+        "Zelda,48;2,2026-06-15,a.jpg,photo,7.0",
+        ",,,,,Total",
+    )
+    assert read_layout(write_text(tmp_path / "a.csv", *lines), LayoutOptions()).plots == [
+        {"plot": "7"}
+    ]
+    with pytest.raises(UserError, match="holds no plots"):
+        read_layout(write_text(tmp_path / "a.csv", "plot,row,column"), LayoutOptions())
+
+
+def test_a_map_whose_labels_skip_a_row(read):
+    assert places(read(Map=[["Row 3", "A5", "A6"], [None, "A3", "A4"], ["Row 1", "A1", "A2"]]))[
+        "A3"
+    ] == (2, 1)

@@ -92,6 +92,7 @@ def test_dates():
     assert date_in("a_05-06-2026") == "05-06-2026" and date_in("5.6.2026") == "2026-06-05"
     assert date_in("DJI_20260615140322_0001") == "2026-06-15" and date_in("20261345") == ""
     assert column_dates(["05/06/2026", "15/06/2026 10:00"]) == ["2026-06-05", "2026-06-15"]
+    assert column_dates(["46188", "week 2"]) == ["2026-06-15", "week 2"]
     assert column_dates(["6/5/2026", "6/15/2026"]) == ["2026-06-05", "2026-06-15"]
     assert match(NAMED, "a_05-06-2026.jpg", taken="2026-06-05")[1].date == "2026-06-05"
     assert match(NAMED, "PXL_20260614_230000123.jpg", taken="2026-06-15")[1].date == "2026-06-15"

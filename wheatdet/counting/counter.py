@@ -24,6 +24,7 @@ from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
 from wheatdet.metrics.intervals import count_interval
+from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelFile
 
@@ -121,6 +122,7 @@ class HeadCounter:
         self.predictor = TiledPredictor(engine, model.info, tile, tta)
         # The spread was measured at the calibrated threshold, and holds nowhere else.
         self.spread = model.info.count_spread if threshold == "count" else None
+        self.usual_score = model.info.usual_score if threshold == "count" else None
 
     def settings(self) -> dict[str, object]:
         """All that decides a count."""
@@ -132,6 +134,10 @@ class HeadCounter:
             "tta": self.predictor.tta,
             "engine": self.predictor.engine.name,
         }
+
+    def threshold_for(self, candidates: Detections) -> float:
+        """For the picture that these are all the candidates of."""
+        return self.threshold * threshold_factor(candidates.scores, self.usual_score)
 
     def scale_at(self, gsd_mm: float) -> float:
         require_countable(gsd_mm)
@@ -176,7 +182,14 @@ class HeadCounter:
             candidates = completed(candidates, frame.corners, self.info.head_px / scale)
         counted = inside(candidates, frame if gsd_mm else None)
         count = self.make_count(
-            counted, scale, gsd_mm, area_m2, window, source.sums_at(scale), fits
+            counted,
+            self.threshold_for(candidates),
+            scale,
+            gsd_mm,
+            area_m2,
+            window,
+            source.sums_at(scale),
+            fits,
         )
         if size and gsd_mm:
             count = replace(count, area_m2=size.area_m2, heads_inside=count.count)
@@ -201,6 +214,7 @@ class HeadCounter:
     def make_count(
         self,
         candidates: Detections,
+        threshold: float,
         scale: float,
         gsd_mm: float | None,
         area_m2: float | None,
@@ -209,19 +223,21 @@ class HeadCounter:
         fits: bool = True,
     ) -> Count:
         """`samples` are from `quality.sample`. `fits` is false if no scale suited the picture."""
-        info, heads = self.info, candidates.above(self.threshold)
+        info, heads = self.info, candidates.above(threshold)
         seen = detection_stats(candidates, scale, info)
         # Without a resolution there is a guess, good for a warning but never for an area.
         implied_mm = info.gsd_mm * scale / info.scale
         likely_mm = gsd_mm or (None if self.fixed_scale else implied_mm)
         doubts = (
-            trust.review_reasons(candidates, seen, likely_mm, info)
+            trust.review_reasons(
+                candidates, threshold if self.usual_score else None, seen, likely_mm, info
+            )
             if fits
             else [trust.NO_SCALE_FITS]
         )
         return Count(
             candidates,
-            self.threshold,
+            threshold,
             scale,
             area_m2,
             "; ".join([*quality.faults(samples, scale, seen.confidence), *doubts]),

@@ -18,10 +18,15 @@ _UNFAMILIAR, _FEWEST_IMAGES = 0.45, 3  # a job's median confidence
 
 
 def review_reasons(
-    candidates: Detections, seen: Evidence, gsd_mm: float | None, info: ModelInfo
+    candidates: Detections,
+    own_threshold: float | None,
+    seen: Evidence,
+    gsd_mm: float | None,
+    info: ModelInfo,
 ) -> list[str]:
+    """`own_threshold` is the picture's, where the threshold follows its scores."""
     reasons = []
-    heads = len(candidates.above(info.thresholds["count"]))
+    heads = len(candidates.above(own_threshold or info.thresholds["count"]))
     if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
         reasons.append(
             f"at about {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"

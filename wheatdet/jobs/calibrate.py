@@ -33,7 +33,7 @@ def calibrate_model(
         raise UserError(
             f"The frame in {unsure[0]} was not found, or is doubtful. Leave that photo out."
         )
-    scores = [count.counted.scores for count in counts]
+    scores = [x.counted.scores * (counter.threshold / x.threshold) for x in counts]
     model, after = fit_model(counter.model, scores, counter.threshold, true)
     before = np.array([count.count for count in counts])
     report = [
@@ -51,7 +51,10 @@ def calibrate_model(
 def fit_model(
     model: ModelFile, scores: list[np.ndarray], threshold: float, true: np.ndarray
 ) -> tuple[ModelFile, np.ndarray]:
-    """The calibrated model, and each image's count at a threshold that was fitted without it."""
+    """The calibrated model, and each image's count at a threshold that was fitted without it.
+
+    Where an image has a threshold of its own, its scores are scaled to `threshold`.
+    """
     before = np.array([np.count_nonzero(x >= threshold) for x in scores])
     reachable = sum(map(len, scores)) >= true.sum()
     if (

@@ -1,6 +1,7 @@
 """Running a model over labelled images, for validation, `evaluate` and `pack` alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.inputs import open_source
@@ -17,7 +18,9 @@ def detect_all(
     counts = list(
         thread_map(lambda x: counter.count(open_source(x.file)), images, workers, "Detecting")
     )
-    return as_results(images, [count.candidates for count in counts]), counts
+    results = as_results(images, [count.candidates for count in counts])
+    pairs = zip(results, counts, strict=True)
+    return [replace(x, factor=y.threshold / counter.threshold) for x, y in pairs], counts
 
 
 def as_results(images: Sequence[LabelledImage], found: Sequence[Detections]) -> list[ImageResult]:

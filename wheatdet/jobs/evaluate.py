@@ -20,7 +20,9 @@ from wheatdet.results.evaluation import BOXES, write_boxes
 from wheatdet.results.folder import OutputFolder
 
 OUTPUTS = ("metrics.json", "per_image.csv", "report.html", BOXES)
-_PER_IMAGE = "image domain true_heads heads hits misses false_alarms accuracy scale status"
+_PER_IMAGE = (
+    "image domain true_heads heads hits misses false_alarms accuracy scale status threshold"
+)
 _SHOWN = ("wda", "ap50", "ap", "count_mae", "count_rrmse", "count_bias")
 
 
@@ -33,8 +35,8 @@ def evaluate_model(counter: HeadCounter, labels: Labels, out: OutputFolder) -> d
         for file, count in {x.file: c for x, c in zip(labels.images, counts, strict=True)}.items():
             add(file.as_posix(), count.candidates)
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
-    settings["tta"] = counter.predictor.tta
-    extras = [(count.scale, count.status) for count in counts]
+    settings |= {"tta": counter.predictor.tta, "threshold_follows_image": bool(counter.usual_score)}
+    extras = [(count.scale, count.status, count.threshold) for count in counts]
     return _conclude(labels, results, settings, extras, out)
 
 
@@ -48,7 +50,7 @@ def evaluate_predictions(
         raise UserError("With --predictions, --threshold must be a number.") from None
     found, notes = read_predictions(path, labels, head_class, need_scores=cut is not None)
     labels.notes.extend(notes)
-    settings, extras = {"threshold": cut, "scale": None}, [("", "")] * len(found)
+    settings, extras = {"threshold": cut, "scale": None}, [("", "", cut)] * len(found)
     return _conclude(labels, as_results(labels.images, found), settings, extras, out)
 
 

@@ -75,9 +75,8 @@ def _mosaic(task: "MosaicTask") -> dict[str, Any]:
     x1, y1, x2, y2 = tiles[len(tiles) // 2].core
     window = (x1, y1, min(x2, x1 + _SIDE), min(y2, y1 + _SIDE))
     scale, predictor = task.mosaic.scale, task.mosaic.counter.predictor
-    found = predictor.detect(pixels := task.raster.read(scale, window)).above(
-        task.mosaic.counter.threshold
-    )
+    found = predictor.detect(pixels := task.raster.read(scale, window))
+    found = found.above(task.mosaic.counter.threshold_for(found))
     image = overlays.draw(Photo(pixels[0]), {overlays.HEAD: found.boxes}, 1)
     return {
         "name": f"A part of {task.path.name}",

@@ -19,7 +19,7 @@ _CROWDED = 0.2  # of a head's box lies in another's
 
 def error_boxes(result: ImageResult, threshold: float) -> dict[str, np.ndarray]:
     """A misplaced box is on a head that has no other: it is one error, and not a miss as well."""
-    found = result.detections.above(threshold).boxes
+    found = result.kept(threshold)
     wrong = found[result.claimed[: len(found)] < 0]
     unfound = result.gt_boxes[~is_found(result, threshold)]
     claims = greedy_claims(ious(wrong, unfound), _TOUCHES)

@@ -18,6 +18,7 @@ class ImageResult:
     domain: str
     gt_boxes: np.ndarray
     detections: Detections
+    factor: float = 1.0  # this image's threshold over the one that is asked for
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "detections", self.detections.best_first())
@@ -38,8 +39,11 @@ class ImageResult:
 
     def counts(self, thresholds: np.ndarray | float) -> np.ndarray:
         """How many detections score at least each threshold."""
-        negated = -np.asarray(thresholds, np.float32)
+        negated = -(np.asarray(thresholds) * self.factor).astype(np.float32)
         return np.searchsorted(-self.detections.scores, negated, side="right")
+
+    def kept(self, threshold: float) -> np.ndarray:
+        return self.detections.boxes[: self.counts(threshold)]
 
     def hits(self, thresholds: np.ndarray | float) -> np.ndarray:
         return np.r_[0, np.cumsum(self.claimed >= 0)][self.counts(thresholds)]
@@ -49,7 +53,7 @@ class ImageResult:
 
     def kaggle_score(self, threshold: float) -> float:
         """Accuracy over IoU 0.5 to 0.75, each detection taking the best box that is still free."""
-        overlap = ious(self.detections.above(threshold).boxes, self.gt_boxes)
+        overlap = ious(self.kept(threshold), self.gt_boxes)
         hits = np.array([np.sum(greedy_claims(overlap, limit) >= 0) for limit in KAGGLE_IOUS])
         return float(_accuracy(hits, np.array(len(overlap)), len(self.gt_boxes)).mean())
 

@@ -11,6 +11,20 @@ from wheatdet.metrics.summary import compute_metrics
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelInfo
 
+COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
+_PRIOR_HEADS, _FACTORS = 4, (0.65, 1.15)
+
+
+def threshold_factor(scores: np.ndarray, usual: float | None) -> float:
+    """Where the model is less sure it scores every head lower, so the threshold falls too.
+
+    A few weak detections, as in a picture of weeds, hardly move it.
+    """
+    if not usual:
+        return 1.0
+    own = np.r_[scores[scores >= COUNTED_SCORES], [usual] * _PRIOR_HEADS]
+    return round(float(np.clip((own @ own / own.sum() / usual) ** 2, *_FACTORS)), 3)
+
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
     """The threshold that leaves `true_total` detections, or as near as the scores allow."""

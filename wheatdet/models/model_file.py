@@ -32,6 +32,7 @@ class ModelInfo:
     thresholds: dict[str, float]  # "count" and "wda"
     provenance: dict[str, Any] = field(default_factory=dict)
     count_spread: dict[str, float] | None = None  # from `wheatdet calibrate`
+    usual_score: float | None = None  # with it, the counting threshold follows each image's scores
 
     @property
     def trained_threshold(self) -> float:
@@ -43,7 +44,10 @@ class ModelInfo:
         values = asdict(self)
         newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector")}
         values["architecture"] |= {name: value for name, value in newer.items() if value}
-        return json.dumps({"format_version": 2 if any(newer.values()) else 1, **values})
+        if not self.usual_score:
+            del values["usual_score"]
+        version = 2 if self.usual_score or any(newer.values()) else 1
+        return json.dumps({"format_version": version, **values})
 
     @classmethod
     def from_json(cls, text: str, path: Path) -> "ModelInfo":
@@ -55,7 +59,7 @@ class ModelInfo:
                 f"{FORMAT_VERSION}. Upgrade wheatdet to open it."
             )
         info = cls(**values | {"architecture": Architecture.from_dict(values["architecture"])})
-        sizes = (info.scale, info.gsd_mm, info.head_px)
+        sizes = (info.scale, info.gsd_mm, info.head_px, info.usual_score or 1)
         if not all(0 < x < np.inf for x in (*sizes, *map(info.thresholds.__getitem__, NAMED))):
             raise ValueError("its scale or thresholds are not positive numbers")
         return info

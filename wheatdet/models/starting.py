@@ -42,7 +42,11 @@ def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, Mod
     detector.load_state_dict(weights, strict=False)
     origin = {"started_from": model.info.provenance}
     return detector, replace(
-        model.info, architecture=architecture, provenance=origin, count_spread=None
+        model.info,
+        architecture=architecture,
+        provenance=origin,
+        count_spread=None,
+        usual_score=None,
     )
 
 

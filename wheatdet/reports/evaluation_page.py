@@ -54,7 +54,7 @@ def scored_picture(
 ) -> Picture | None:
     if not file:
         return None
-    found = result.detections.above(threshold).boxes
+    found = result.kept(threshold)
     claimed = result.claimed[: len(found)]
     hits, false = found[claimed >= 0], found[claimed < 0]
     missed = np.delete(result.gt_boxes, claimed[claimed >= 0], axis=0)

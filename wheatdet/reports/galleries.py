@@ -56,7 +56,7 @@ def _crop(
     reach = _CONTEXT / 2 * max(*(box[2:] - box[:2]), 24)
     window = (np.tile((box[:2] + box[2:]) / 2, 2) + reach * np.array([-1, -1, 1, 1])).round()
     crop = image.crop(tuple(window)).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
-    found = result.detections.above(threshold).boxes
+    found = result.kept(threshold)
     shown = {overlays.MISS: as_boxes(box)}
     if is_detection:
         hits = found[result.claimed[: len(found)] >= 0]

@@ -17,7 +17,8 @@ def describe_method(counter: HeadCounter, ground: GroundScale) -> dict[str, str]
     return {
         "Counted by": f"wheatdet {__version__}, with {name} ({counter.model.fingerprint()[:12]})",
         "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),
-        "Score threshold": f"{counter.threshold:.3f}",
+        "Score threshold": f"{counter.threshold:.3f}"
+        + ", lower or higher with each picture's own scores" * bool(counter.usual_score),
         "Heads": "Those visible from above. Heads under leaves or other heads are not counted.",
         "Area": area,
         "At the edge": rule,

@@ -105,7 +105,9 @@ class Corrections:
             draft.write_bytes(start + as_csv((y for x in earlier for y in _lines(x)), False) + data)
 
     def _read(self) -> Iterator[Edit]:
-        table = read_table(self.path, dict.fromkeys(("edit", "image", "action"), ()))
+        table = read_table(
+            self.path, dict.fromkeys(("edit", "image", "action"), ()), dict.fromkeys(_COLUMNS, ())
+        )
         boxes = np.transpose([table.numbers(x, required=False) for x in _BOX]).reshape(-1, 4)
         text = {x: list(map(plain_text, table.text(x))) for x in _COLUMNS}
         edits: dict[tuple[int, Subject], Edit] = {}

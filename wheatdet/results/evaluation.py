@@ -39,6 +39,7 @@ def write_boxes(
             true=np.concatenate([x.gt_boxes for x in results]),
             found=np.concatenate([np.c_[x.detections.boxes, x.detections.scores] for x in results]),
             lengths=[(len(x.gt_boxes), len(x.detections)) for x in results],
+            factors=[x.factor for x in results],
             files=[from_here(x) if x else "" for x in files],
             ids=[picture_id(x) if x else "" for x in files],
         )
@@ -91,6 +92,7 @@ class Evaluation:
                             domains[row],
                             true[row],
                             Detections(found[row][:, :4], found[row][:, 4]),
+                            saved["factors"][row],
                         )
                     )
                     files.append(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"({'|'.join(_MONTHS)})[a-z]*"
@@ -43,7 +43,14 @@ def column_dates(cells: Sequence[str]) -> list[str]:
     parts = [x for cell in cells if (x := _YEAR_LAST.search(cell))]
     orders = {int(x[1]) > 12 for x in parts if max(int(x[1]), int(x[3])) > 12}
     day_first = orders.pop() if len(orders) == 1 else None
-    return [date_in(cell, day_first) or cell for cell in cells]
+    return [date_in(cell, day_first) or _from_serial(cell) for cell in cells]
+
+
+def _from_serial(cell: str) -> str:
+    """Excel's number for a day of this century, which shows once a cell loses its format."""
+    if not (found := re.fullmatch(r"(3[7-9]\d{3}|[4-6]\d{4})([.,]\d+)?", cell)):
+        return cell
+    return (date(1899, 12, 30) + timedelta(int(found[1]))).isoformat()
 
 
 def _dates(text: str, day_first: bool | None) -> list[tuple[int, int, str]]:

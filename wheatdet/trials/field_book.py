@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from wheatdet.data.images.reading import SUFFIXES
+from wheatdet.data.names import words
 from wheatdet.data.tables.reading import header_of
 from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.errors import UserError
@@ -13,16 +14,23 @@ from wheatdet.trials.dates import column_dates
 from wheatdet.trials.layout import Layout, Listed
 from wheatdet.trials.lists import as_layout
 
+_OF_AN_OBSERVATION = (
+    "trait value timestamp person location number devicename attachedphoto "
+    "attachedvideo attachedaudio"
+).split()
+
 
 def read_export(file: str, sheet: Sheet, plot_id: str | None) -> Layout | None:
-    """Nothing after `trait` is kept but the photo and its date: the rest is personal."""
+    """Of an observation only the photo and its date are kept: the rest is personal."""
     if not (first := header_of(sheet.rows, {"trait": (), "value": (), "timestamp": ()})):
         return None
     header = sheet.rows[first - 1]
-    place = {title.casefold().replace("_", ""): index for index, title in enumerate(header)}
-    titles = header[: place["trait"]]
+    place = {"".join(words(title)): index for index, title in enumerate(header)}
+    own = {place[x] for x in _OF_AN_OBSERVATION if x in place}  # the field may have a location too
+    columns = {title: index for index, title in enumerate(header) if title and index not in own}
+    titles = list(columns)
     rows = {n: x for n, x in enumerate(sheet.rows[first:], first + 1) if any(x) and x != header}
-    plots = [dict(zip(titles, x, strict=False)) for x in rows.values()]
+    plots = [{title: x[index] for title, index in columns.items()} for x in rows.values()]
     distinct = list({tuple(x.values()): x for x in plots}.values())
     layout = (
         titles

@@ -100,7 +100,7 @@ def by_pattern(pattern: str, path: str) -> str:
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @lru_cache

@@ -14,7 +14,9 @@ _FILLER_WORDS = set("no nr num number n field observation db experimental plotno
 _GENOTYPES = (
     "genotype germplasm accession variety cultivar line hybrid sorte variété entry treatment"
 )
-_NOT_A_PLOT = re.compile(r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty)s?|[-x.?]*")
+_NOT_A_PLOT = re.compile(
+    r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty|total|sum|mean|average)s?|x|\W*"
+)
 
 
 @dataclass(frozen=True)

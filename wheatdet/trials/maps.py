@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.errors import UserError
-from wheatdet.trials.layout import Layout, is_filler
+from wheatdet.trials.layout import Layout, id_rank, is_filler
 
 Cells = dict[tuple[int, int], str]  # by row and column of the sheet
 
@@ -25,7 +25,7 @@ def read_map(file: str, sheet: Sheet) -> Layout | None:
         if cell
     }
     plots = _without_edges(_ids({x: y for x, y in cells.items() if x not in sheet.merged}))
-    if len(plots) < 2:
+    if len(plots) < 2 or any(id_rank(x) > 1 and _form(x) == "a" for x in plots.values()):  # titles
         return None
     if (repeated := Counter(plots.values()).most_common(1)[0])[1] > 1:
         raise UserError(
@@ -105,6 +105,10 @@ def _numbers(plots: Cells, outside: Cells, axis: int) -> dict[int, int]:
     for labels in edges.values():
         if len({labels[x] for x in places if x in labels}) == len(places):
             return {x: labels[x] for x in places}
+        known = [(rank, labels[x]) for rank, x in enumerate(places) if x in labels]
+        for way in (1, -1):  # some labels are left out
+            if len(known) > 1 and len(starts := {n - way * rank for rank, n in known}) == 1:
+                return {x: min(starts) + way * rank for rank, x in enumerate(places)}
     return {x: number for number, x in enumerate(places, 1)}
 
 

@@ -1,5 +1,6 @@
 """Reading `--plots` for photos: telling kinds of file apart, and joining a workbook's sheets."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from wheatdet.trials.lists import read_list, with_dividers
 from wheatdet.trials.maps import read_map
 from wheatdet.trials.photo_table import COLUMNS, read_photo_table
 
+_WHOLE = re.compile(r"(\d+(\.0)?)?")
 _PERSONAL = (["person"], ["collector"])
 
 
@@ -55,7 +57,15 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
         if words(title) not in _PERSONAL
         and not any("://" in x[title] and photo_name(x[title]) for x in layout.plots)
     ]
-    plots = [{plain_text(x): plain_text(plot[x]) for x in shown} for plot in layout.plots]
+    # pandas writes whole numbers as 7.0 once one of them is missing.
+    whole = {x for x in shown if all(_WHOLE.fullmatch(plot[x]) for plot in layout.plots)}
+    plots = [
+        {
+            plain_text(x): plot[x].removesuffix(".0") if x in whole else plain_text(plot[x])
+            for x in shown
+        }
+        for plot in layout.plots
+    ]
     ids = [x for x in layout.id_columns if x in shown]
     return replace(
         layout,

@@ -13,6 +13,7 @@ from wheatdet.counting.evidence import lowest_score_used
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import scaled_size
+from wheatdet.metrics.thresholds import COUNTED_SCORES
 
 _NUDGE = (1.3e-3, 0.7e-3)  # pixels; moves a centre off a border that two plots share
 
@@ -46,7 +47,9 @@ class MosaicCounter:
     def scan(self, tile: tiling.Tile) -> TileResult:
         pixels = self.raster.read(self.scale, tile.window)
         found = self.counter.predictor.scan_tile(tile, pixels)
-        found = found.above(min(self.counter.threshold, lowest_score_used(self.counter.info)))
+        found = found.above(
+            min(self.counter.threshold, lowest_score_used(self.counter.info), COUNTED_SCORES)
+        )
         pieces = self._pieces(tile)
 
         def imaged_m2(shape: shapely.Geometry) -> float:
@@ -82,9 +85,13 @@ class MosaicCounter:
             areas[list(result.plot_areas)] += list(result.plot_areas.values())
             samples[list(result.plot_samples)] += list(result.plot_samples.values())
 
+        threshold = self.counter.threshold_for(found[np.unique(head)])  # so that the plots add up
+
         def make_count(rows: np.ndarray, area_m2: float, sums: np.ndarray) -> Count:
             own, frame = found[np.unique(rows)], (0, 0, *self.raster.size)
-            return self.counter.make_count(own, self.scale, self.gsd_mm, area_m2, frame, sums)
+            return self.counter.make_count(
+                own, threshold, self.scale, self.gsd_mm, area_m2, frame, sums
+            )
 
         whole = make_count(head, sum(result.area_m2 for result in results), samples.sum(axis=0))
         each = map(make_count, members, areas.tolist(), samples)

@@ -56,7 +56,7 @@ class Frame:
             and (_sides_of(corners, np.roll(corners, 2, 0)).diagonal() > 1).all()
         ):
             raise UserError(
-                "these corners do not make a frame: three are in line, or one is inside."
+                "these corners do not make a frame: one is missing, inside, or in line."
             )
         return cls(corners, "user")
 
