@@ -24,6 +24,7 @@ SETTINGS = [
     "validation.every_epochs=5",
     "checkpoint_minutes=1e-9",
     "trainer.accelerator=cpu",
+    "pack=false",
 ]
 
 

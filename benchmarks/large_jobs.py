@@ -37,12 +37,12 @@ def count(path: Path) -> Cost:
 def main() -> None:
     costs = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for number in (100, 1000):
+        for number in (100, 400):
             (folder := Path(scratch, str(number))).mkdir()
             for index in range(number):
                 (folder / f"{index}.jpg").symlink_to(PHOTOS[index % len(PHOTOS)])
             costs["photos", number] = count(folder)
-        for across, compress in ((10, "none"), (32, "none"), (10, "jpeg"), (32, "jpeg")):
+        for across, compress in ((10, "jpeg"), (20, "jpeg")):
             write_mosaic(mosaic := Path(scratch, "mosaic.tif"), across, compress)
             os.sync()
             costs[f"mosaic (compression: {compress})", across**2] = count(mosaic)
@@ -50,8 +50,8 @@ def main() -> None:
     for (kind, number), cost in costs.items():
         print(
             f"{kind}, {number * SIDE**2 / 1e6:.0f} megapixels: {cost.seconds:.1f} s, "
-            f"{cost.megabytes:.0f} MB, {speeds[kind, number] / speeds['photos', 1000]:.0%} "
-            "of the per-pixel speed on 1,000 photos"
+            f"{cost.megabytes:.0f} MB, {speeds[kind, number] / speeds['photos', 400]:.0%} "
+            "of the per-pixel speed on 400 photos"
         )
 
 

@@ -8,12 +8,14 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.common import WHEATDET, cost_of
 from benchmarks.quadrats import canopy
@@ -24,7 +26,7 @@ from wheatdet.results.folder import OutputFolder
 from wheatdet.results.state import STATE
 
 PLOTS, DATES, PHOTOS = 2000, ("2026-06-01", "2026-06-08", "2026-06-15"), 10_000
-SAMPLE = 24
+SAMPLE = 18
 FRAME = np.array([(700, 250), (3300, 300), (3250, 2800), (750, 2750)])  # 0.76 m at 0.3 mm
 OPTIONS = ("--quadrat-m", 0.76, "--plots", "layout.csv")
 
@@ -60,10 +62,11 @@ def grow_to(photos: int) -> None:
         out.write(STATE, replace(results.state, images=rows).to_json())
 
 
-def time_the_page() -> None:
-    server = subprocess.Popen(
-        [*WHEATDET, "app", "out", "--no-browser"], stdout=subprocess.PIPE, text=True
-    )
+@contextmanager
+def opened(results: str) -> Iterator[Page]:
+    """The page, at the first picture to check."""
+    command = [*WHEATDET, "app", results, "--no-browser"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     assert server.stdout
     address = [server.stdout.readline() for _ in range(2)][1]
     try:
@@ -76,16 +79,43 @@ def time_the_page() -> None:
             print(f"The list opens in {time.perf_counter() - began:.2f} s")
             page.get_by_role("button", name="Check the counts").click()
             page.locator(".stage[data-shown]").wait_for()
-            for looking in (1000, 0):
-                times = []
-                for _ in range(15):
-                    page.wait_for_timeout(looking)
-                    times.append(page.evaluate(NEXT))
-                print(f"The next photo, after {looking} ms at the last: {np.median(times):.0f} ms")
+            yield page
     finally:
         server.kill()
 
 
+def time_the_next_photo() -> None:
+    with opened("out") as page:
+        for looking in (1000, 0):
+            times = []
+            for _ in range(11):
+                page.wait_for_timeout(looking)
+                times.append(page.evaluate(NEXT))
+            print(f"The next photo, after {looking} ms at the last: {np.median(times):.0f} ms")
+
+
+def time_zooming() -> None:
+    parts = [canopy(np.random.default_rng(x), 800) for x in range(6)]
+    whole = np.vstack([np.hstack(parts[row : row + 2]) for row in (0, 2, 4)])
+    Image.fromarray(whole).resize((6667, 7500)).save("large.jpg")
+    cost_of(*WHEATDET, "count", "large.jpg", "--gsd-mm", 0.37, "--out", "large")
+    with opened("large") as page:
+        gaps = page.evaluate(ZOOM)
+        print(
+            f"Zooming over {page.inner_text('#heads')} heads in 50 megapixels: a frame takes "
+            f"{np.median(gaps):.0f} ms, and one in twenty over {np.quantile(gaps, 0.95):.0f} ms"
+        )
+
+
+ZOOM = """async () => {
+    const gaps = [], frame = () => new Promise(requestAnimationFrame);
+    for (const key of "++++----++++----") {
+        dispatchEvent(new KeyboardEvent("keydown", {key}));
+        for (let n = 0, last = await frame(); n < 10; n++)
+            gaps.push(-last + (last = await frame()));
+    }
+    return gaps;
+}"""
 NEXT = """() => new Promise((done) => {
     const began = performance.now();
     const shown = () => requestAnimationFrame(() => done(performance.now() - began));
@@ -104,7 +134,8 @@ def main() -> None:
             grow_to(photos)
             cost = cost_of(*WHEATDET, "report", "out", "--plots", "layout.csv")
             print(f"report, {photos:,} photos: {cost}", flush=True)
-        time_the_page()
+        time_the_next_photo()
+        time_zooming()
 
 
 if __name__ == "__main__":

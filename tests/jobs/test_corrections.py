@@ -244,3 +244,12 @@ def test_the_interval_covers_the_field_s_bias():
     assert np.mean((intervals[:, 0] < -0.2) & (intervals[:, 1] > -0.2)) == pytest.approx(
         0.9, abs=0.03
     )
+
+
+def test_a_frame_of_quite_another_size_needs_the_heads_checked(count):
+    write_framed(Path("a.jpg"))
+    count("a.jpg", "--quadrat-m", 0.13)
+    change(0, "frame", to=[0, 0, 640, 0, 640, 640, 0, 640])
+    assert "scale of another frame" in opened().summary().images[0].note
+    change(0, "check")
+    assert opened().summary().images[0].status == "ok"

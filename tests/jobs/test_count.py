@@ -1,11 +1,14 @@
 import json
 import os
 import time
+import zipfile
 
 import pytest
 from PIL import Image
 
-from tests.helpers import finish, rows, start, torchrun, write_field
+from tests.helpers import FIXTURES, finish, rows, start, torchrun, write_field
+from wheatdet.jobs.count_resume import _EARLIER_BUNDLED
+from wheatdet.models.model_file import read_model
 
 TABLES = ("counts.csv", "detections.csv")
 
@@ -193,3 +196,14 @@ def test_wildcards_that_the_shell_left(count, tmp_path):
         write_field(tmp_path / "[2026]" / name, seed=seed)
     count("[2026]/*.jpg")
     assert [x["image"] for x in rows("out/counts.csv")] == ["[2026]/a.jpg", "[2026]/b.jpg"]
+
+
+def test_a_count_begun_with_the_bundled_model_of_0_1_0_is_counted_again(cli, tmp_path, monkeypatch):
+    zipfile.ZipFile(FIXTURES / "format1_folders.zip").extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    settings = json.loads((path := tmp_path / "counted/.journal/settings.json").read_text())
+    command = ("count", "photos", "--gsd-mm", settings["gsd_mm"], "--out", "counted", "--resume")
+    assert "model, threshold changed" in cli(*command, status=2)
+    path.write_text(json.dumps(settings | {"model": _EARLIER_BUNDLED[0]}))
+    assert "counted again" in cli(*command)
+    assert json.loads(path.read_text())["model"] == read_model().fingerprint()

@@ -17,6 +17,7 @@ from wheatdet.results.journal import SETTINGS
 from wheatdet.results.state import STATE
 
 _QUIET_SECONDS = 3  # after the last edit, the tables are rebuilt
+_PUBLISHING = ("count", "resume", "recount", "tables")  # jobs that write the tables themselves
 _DEEPEST, _MOST_FOLDERS = 3, 3000  # of the search for earlier results
 
 
@@ -58,7 +59,7 @@ class OpenCount:
     def rebuild_now(self) -> None:
         """Bring the tables up to the last edit."""
         with self._starting:
-            counting = self.job and self.job.is_running and self.job.status["kind"] != "learn"
+            counting = self.job and self.job.is_running and self.job.status["kind"] in _PUBLISHING
             if counting or not is_finished(self.root) or self.views.results.is_published:
                 return
             self.rebuild = Worker(work.tables, self.root)

@@ -21,6 +21,7 @@ from wheatdet.results.journal import Found
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 _SAME_HEAD = 0.3  # IoU
+_SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 _BY_HAND = "added"
 _NOT_OF_THE_FRAME = ("a duplicate", "only the first")
 
@@ -115,11 +116,13 @@ def _reframed(row: ImageRow, frame: Frame, size: QuadratSize, found: Found) -> I
     assert row.size
     doubt, heads = frame.doubt(size, row.size), found.heads
     kept = [x for x in row.area_note.split("; ") if x.startswith(_NOT_OF_THE_FRAME)]
+    zoom = (frame.pixels / row.frame.pixels) ** 0.5 if row.frame and row.area_m2 else 1
+    rescaled = "it was counted at the scale of another frame" * (max(zoom, 1 / zoom) > _SAME_SCALE)
     return replace(
         row,
         frame=frame,
         area_m2=None if doubt else size.area_m2,
         model_heads=len(heads) if doubt else int(frame.holds(centres(heads.boxes)).sum()),
         area_note=joined(*kept, doubt),
-        note=joined(*kept, doubt, row.note.removeprefix(row.area_note).removeprefix("; ")),
+        note=joined(*kept, doubt, rescaled, row.note.removeprefix(row.area_note).removeprefix("; ")),
     )
