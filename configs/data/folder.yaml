@@ -9,6 +9,8 @@ fold: null # the one to score, from 0
 extra: {} # more data sets to train on, as +data.extra.NAME={root:PATH,share:0.15}
 negatives: [] # folders of pictures without heads
 negative_share: 0.06 # of the crops
+unlabelled: [] # folders for self-training: the init= model labels them
+unlabelled_share: 0.5
 scale: 0.5 # images are resized by this for the network
 rescale: true # bring heads far from the priors' size to it; a typed data.scale turns this off
 gsd_mm: null # mm per pixel of these images; without it, it is guessed from the size of the heads

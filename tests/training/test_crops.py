@@ -61,6 +61,14 @@ def test_each_source_gets_its_share(small_set, tmp_path):
     assert drawn == pytest.approx({small_set: 370, other: 100, tmp_path: 30}, abs=1)
 
 
+def test_a_model_s_own_labels_reach_the_crops(small_set, tmp_path):
+    write_field(tmp_path / "new/a.jpg", (128, 128))
+    data = prepared(small_set, f"data.unlabelled=[{tmp_path}/new]", "init=bundled")
+    crops = crops_of(data.with_own_labels([{"boxes": [[40, 40, 90, 90]], "scale": 0.5}]))
+    boxes = [own for _, own, image in map(crops.__getitem__, range(20)) if image.name == "a.jpg"]
+    assert len(boxes) == 10 and sum(map(len, boxes)) >= 8
+
+
 def test_another_source_cannot_bring_validation_images_back(small_set):
     with pytest.raises(UserError, match="no image to train on"):
         prepared(small_set, f"+data.extra.x={{root:{small_set},share:0.2,split:val}}")

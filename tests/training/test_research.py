@@ -12,9 +12,11 @@ import timm
 import torch
 
 import wheatdet
-from tests.helpers import TINY, field, rows
+from tests.helpers import TINY, field, rows, write_dataset
 from tests.shared import REPOSITORY
-from wheatdet.data.boxes import as_boxes
+from tests.training.saboteurs import LOSS, PLUGIN
+from wheatdet.data.boxes import as_boxes, ious
+from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import cross_validation
 from wheatdet.jobs.sweep_summary import SweepRun, summarise, summary_folder
@@ -179,3 +181,31 @@ def test_dinov2_trains_counts_and_exports(cli, tiny, small_dinov2, tmp_path, mon
         "optimizer.lr=0.05",
     )
     assert exports_faithfully(cli, "run")
+
+
+def test_self_training_keeps_its_labels_over_a_resume(
+    cli, tiny_run, demo_model, tmp_path, monkeypatch
+):
+    new = write_dataset(tmp_path / "new", side=256, heads=(4,), test=3)
+    folders = (f"data.unlabelled=[{new}/images]", "epochs=2", PLUGIN, LOSS)
+    assert "without init" in cli("train", *tiny_run, *folders, status=2)
+    overrides = [*tiny_run, *folders, f"init={demo_model}"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setenv("SABOTAGE", "8:15")
+        cli("train", *overrides)
+    cli("train", f"resume={tmp_path / 'run'}", PLUGIN)
+    cli("train", *overrides, f"run_dir={tmp_path / 'unbroken'}")
+    resumed, unbroken = (read_model(tmp_path / x).weights for x in ("run", "unbroken"))
+    assert all(np.array_equal(resumed[x], unbroken[x]) for x in unbroken)
+
+    labels = torch.load(tmp_path / "run/last.ckpt")["DetectorDataModule"]["own_labels"]
+    true = [x.boxes for x in read_dataset(new).images]
+    assert (
+        np.concatenate(
+            [ious(x, as_boxes(y["boxes"])).max(axis=1) for x, y in zip(true, labels, strict=True)]
+        ).mean()
+        > 0.6
+    )
+    assert "self-trained on 3" in cli(
+        "evaluate", "--model", tmp_path / "run", "--data", new, "--out", tmp_path / "s"
+    )

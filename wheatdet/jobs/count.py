@@ -24,6 +24,7 @@ from wheatdet.reports.overlays import overlay_names
 from wheatdet.results.corrections import Corrections
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.folder import OutputFolder
+from wheatdet.results.format1 import has_old_columns
 from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_settings
 from wheatdet.results.state import JOB, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
@@ -140,7 +141,7 @@ def _begin(
     journal = Journal(job.out).open(out)
     for path in dated:
         journal.add(date_key(path), {"value": date_in(job.date or "")})
-    if not (job.out / "counts.csv").exists():
+    if not (job.out / "counts.csv").exists() or has_old_columns(job.out):
         out.write("counts.csv", count_tables.count_lines([], bool(counter.spread), header=True))
 
 

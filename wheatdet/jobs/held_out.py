@@ -33,6 +33,7 @@ class Seen:
 
     train: set[str]
     val: set[str]
+    unlabelled: frozenset[str] = frozenset()
 
 
 def load_labels(
@@ -46,6 +47,11 @@ def load_labels(
     written = read_dataset(data, format)
     dataset = written.heads_only(head_class)
     split, images, notes = _choose(dataset.images, split, seen)
+    if seen and seen.unlabelled:
+        number = sum(picture_id(x.path) in seen.unlabelled for x in images if x.path)
+        notes += [
+            f"The model was self-trained on {number} of these images, without their labels."
+        ] * bool(number)
     chosen = {(image.source, image.name) for image in images}
     others = [image for image in dataset.images if (image.source, image.name) not in chosen]
     checked = checks.check(replace(dataset, images=images, unlabelled=[]))
@@ -62,9 +68,14 @@ def load_labels(
 def seen_by(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:
     """Training images include those of every model that this one started from."""
     records = list(_records(model.info.provenance))
-    train = {x for record in records for x in record.get("split", {}).get("train", "").split()}
+    train, unlabelled = (
+        {x for record in records for x in record.get("split", {}).get(use, "").split()}
+        for use in ("train", "unlabelled")
+    )
     if "split" in model.info.provenance:
-        return Seen(train, set(model.info.provenance["split"]["val"].split()))
+        return Seen(
+            train, set(model.info.provenance["split"]["val"].split()), frozenset(unlabelled)
+        )
     with suppress(UserError, KeyError):
         return _drawn_again(model, data, head_class, format)
     return Seen(train, set())

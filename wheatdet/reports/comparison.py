@@ -88,7 +88,7 @@ def caveats(scored: Sequence[Evaluation]) -> list[str]:
         f"{x.root}: {note}"
         for x in scored
         for note in x.metrics.get("notes", [])
-        if "too high" in note
+        if "trained on" in note and "not scored" not in note
     )
     return [*notes, *own]
 

@@ -20,8 +20,11 @@ _GROUND = ("gsd_mm", "area_m2", "height_m")
 
 def is_format1(root: Path) -> bool:
     """And finished: the report was written last."""
-    if not all((root / x).is_file() for x in ("counts.csv", "detections.csv", "report.html")):
-        return False
+    tables = ("counts.csv", "detections.csv", "report.html")
+    return all((root / x).is_file() for x in tables) and has_old_columns(root)
+
+
+def has_old_columns(root: Path) -> bool:
     with (root / "counts.csv").open("rb") as file:
         return b"model_heads" not in file.readline()
 

@@ -124,5 +124,7 @@ def _reframed(row: ImageRow, frame: Frame, size: QuadratSize, found: Found) -> I
         area_m2=None if doubt else size.area_m2,
         model_heads=len(heads) if doubt else int(frame.holds(centres(heads.boxes)).sum()),
         area_note=joined(*kept, doubt),
-        note=joined(*kept, doubt, rescaled, row.note.removeprefix(row.area_note).removeprefix("; ")),
+        note=joined(
+            *kept, doubt, rescaled, row.note.removeprefix(row.area_note).removeprefix("; ")
+        ),
     )

@@ -47,9 +47,7 @@ def restore_paths(config: Config, root: Path) -> None:
     written = read_yaml(root / "config.yaml") if (root / "config.yaml").is_file() else {}
     for key in data_path_keys(config):
         if value_at(config, key) is None:
-            set_value(
-                config, key, value_at(written, key, [] if key.endswith("negatives") else None)
-            )
+            set_value(config, key, value_at(written, key, [] if not key.endswith("root") else None))
         if value_at(config, key) is None:
             raise UserError(f"{root} has no config.yaml to say where the data is. Add {key}=PATH.")
 

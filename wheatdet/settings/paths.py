@@ -10,6 +10,7 @@ def data_path_keys(config: Config) -> list[str]:
     return [
         "data.root",
         "data.negatives",
+        "data.unlabelled",
         *(f"data.extra.{x}.root" for x in config["data"]["extra"]),
     ]
 

@@ -23,7 +23,7 @@ _NUMBERS = (  # keys, types, whether 0 is allowed, and how to say so
     ),
     (
         "minutes checkpoint_minutes optimizer.lr data.scale data.gsd_mm data.val_share "
-        "data.negative_share",
+        "data.negative_share data.unlabelled_share",
         (int, float),
         False,
         "a number above 0",
@@ -91,6 +91,8 @@ def validate(config: Config, usual: Config, typed: Collection[str] = ()) -> None
     _check_folds(config["data"])
     for key, needed in (
         ("data.negative_share", "data.negatives"),
+        ("data.unlabelled_share", "data.unlabelled"),
+        ("data.unlabelled", "init"),
         ("optimizer.average_decay", "callbacks.ema"),
     ):
         if key in typed and not value_at(config, needed) and not config["resume"]:
@@ -156,6 +158,8 @@ def _check_folds(data: Config) -> None:
 
 def _check_extra(extra: Config) -> None:
     for name, settings in extra.items():
+        if name in ("negatives", "unlabelled"):
+            raise UserError(f"data.extra.{name} has the name of data.{name}. Choose another.")
         given = settings if isinstance(settings, dict) else {}
         refuse_unknown(given, _EXTRA_KEYS, f"data.extra.{name}.")
         share = given.get("share")

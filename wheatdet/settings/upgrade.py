@@ -14,6 +14,8 @@ _AS_BEFORE: dict[str, Config] = {
         "extra": {},
         "negatives": [],
         "negative_share": 0.06,
+        "unlabelled": [],
+        "unlabelled_share": 0.5,
         "folds": None,
         "fold": None,
     },

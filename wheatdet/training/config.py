@@ -20,7 +20,7 @@ TEXT_KEY = re.compile(r"data\.(extra\.\w+\.)?(root|head_class)|run_dir|resume|in
 # What may differ when a job comes back on other hardware.
 _RESUMABLE = re.compile(
     r"resume|plugins|pack|checkpoint_minutes|(trainer|logger)\b.*"
-    r"|data\.(workers|cache_gb|negatives|(extra\.\w+\.)?root)"
+    r"|data\.(workers|cache_gb|negatives|unlabelled|(extra\.\w+\.)?root)"
 )
 
 

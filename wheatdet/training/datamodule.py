@@ -16,6 +16,7 @@ from wheatdet.data.augment import Augment
 from wheatdet.data.augment.crops import CropSequence
 from wheatdet.data.labels.training_set import TrainingSet, prepare_data
 from wheatdet.errors import UserError
+from wheatdet.jobs.detect import own_labels
 from wheatdet.models.model_file import ModelInfo
 from wheatdet.settings.rules import Config, validate
 from wheatdet.training.components import build, with_defaults
@@ -44,6 +45,7 @@ class DetectorDataModule(LightningDataModule):
         self.settings = usual["data"] | settings | {"root": root}
         validate(usual | {"data": self.settings}, usual)
         self.seed, self.scale, self.crops_done = seed, scale, 0
+        self.own_labels: list[dict[str, Any]] = []
         if not callable(augment):
             augment = build("augment", with_defaults(usual["augment"], augment))
         self.augment: Any = augment
@@ -88,7 +90,12 @@ class DetectorDataModule(LightningDataModule):
     def train_dataloader(self) -> DataLoader[Any]:
         cache_bytes = self.settings["cache_gb"] * 2**30 / self.trainer.num_devices
         balance, shared = self.settings["balance"], self.workers > 0
-        crops = CropSequence(self.data, self.augment, self.seed, balance, cache_bytes, shared)
+        if self.data.unlabelled and not self.own_labels:  # a resumed run has them already
+            self.own_labels = own_labels(
+                self.trainer.lightning_module.teacher, self.data.unlabelled
+            )  # type: ignore[arg-type]
+        data = self.data.with_own_labels(self.own_labels)
+        crops = CropSequence(data, self.augment, self.seed, balance, cache_bytes, shared)
         return DataLoader(
             CropDataset(crops, self.batch_size),
             batch_size=None,
@@ -113,7 +120,11 @@ class DetectorDataModule(LightningDataModule):
         return batch
 
     def state_dict(self) -> dict[str, Any]:
-        return {"crops_done": self.crops_done, "ranks": self.trainer.world_size}
+        return {
+            "crops_done": self.crops_done,
+            "ranks": self.trainer.world_size,
+            "own_labels": self.own_labels,
+        }
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         """On another number of devices, the run stays at the same place in its epoch."""
@@ -122,7 +133,7 @@ class DetectorDataModule(LightningDataModule):
             before = progress_in(checkpoint)["ranks"] or ranks
             crops = progress_in(checkpoint)["batches"] * self.batch_size * before
             state = {"crops_done": crops, "ranks": before}
-        self.crops_done = state["crops_done"]
+        self.crops_done, self.own_labels = state["crops_done"], state.get("own_labels", [])
         loop = checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]
         if state["ranks"] != ranks and not loop["is_last_batch"]:
             done = min(loop["current"]["ready"] * state["ranks"] // ranks, len(self._epoch()) - 1)

@@ -54,8 +54,9 @@ class DetectorModule(LightningModule):
         usual, model, objective = defaults(), model or {}, objective or {}
         if seed is not None:
             torch.manual_seed(seed)
+        self.teacher = read_model(init) if init else None  # it labels the unlabelled images
         self.detector, self.info = (
-            start_from(read_model(init), model) if init else start_new(usual["model"] | model)
+            start_from(self.teacher, model) if self.teacher else start_new(usual["model"] | model)
         )
         refuse_unknown(objective, usual["objective"], "objective.")
         parts = {x: with_defaults(part, objective.get(x)) for x, part in usual["objective"].items()}

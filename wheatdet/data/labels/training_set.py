@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from wheatdet.data.labels.splits import cross_validation, train_and_val
 from wheatdet.data.sources.demo import write_demo
 from wheatdet.errors import UserError
 
+UNLABELLED = "unlabelled"
 EXTRA_DEFAULTS = {"split": "train", "format": None, "head_class": None}
 # Heads may be this many times the model's size, or that fraction of it, before resizing.
 _COLLECTION_TOLERANCE = 1.3
@@ -54,6 +55,18 @@ class TrainingSet:
         """How validation counts the image: it searches only where the heads' size is unusual."""
         return "auto" if image.file in self.outliers else "native"
 
+    @property
+    def unlabelled(self) -> list[LabelledImage]:
+        return [image for pool in self.extra if pool.name == UNLABELLED for image in pool.images]
+
+    def with_own_labels(self, labels: list[dict[str, Any]]) -> Self:
+        """The boxes and the scale that a model found for each unlabelled image."""
+        pairs = list(zip(self.unlabelled, labels, strict=True))
+        images = [replace(image, boxes=as_boxes(x["boxes"])) for image, x in pairs]
+        extra = [replace(x, images=images) if x.name == UNLABELLED else x for x in self.extra]
+        scales = {image.file: x["scale"] for image, x in pairs}
+        return replace(self, extra=extra, outliers=scales | self.outliers)
+
     @cached_property
     def validated(self) -> list[LabelledImage]:
         return [*self.val, *self.calibration]
@@ -68,7 +81,7 @@ class TrainingSet:
     @cached_property
     def ids(self) -> dict[str, str]:
         """Of the images that the model has learnt anything from, and of those that score it."""
-        uses = {"train": ("train", "calibration"), "val": ("val",)}
+        uses = {"train": ("train", "calibration"), "val": ("val",), UNLABELLED: (UNLABELLED,)}
         return {
             name: " ".join(row["id"] for row in self.split_rows if row["split"] in splits)
             for name, splits in uses.items()
@@ -94,7 +107,10 @@ class TrainingSet:
             }
             for source, split, images in (
                 *parts,
-                *((x.name, "train", x.images) for x in self.extra),
+                *(
+                    (x.name, UNLABELLED if x.name == UNLABELLED else "train", x.images)
+                    for x in self.extra
+                ),
             )
             for image in images
         ]
@@ -157,7 +173,9 @@ def prepare_data(
     }
     if outliers:
         notes.append(f"{len(outliers)} images have heads of another size, and are resized.")
-    negatives = [image for folder in settings["negatives"] for image in _negatives(folder)]
+    negatives, unlabelled = (_without_boxes(settings[x], x) for x in ("negatives", UNLABELLED))
+    if unlabelled:
+        extra.append(Pool(UNLABELLED, unlabelled, settings["unlabelled_share"]))
     if negatives:
         extra.append(Pool("negatives", negatives, settings["negative_share"]))
         for image in negatives:
@@ -165,10 +183,11 @@ def prepare_data(
         if clash := next((x for x in negatives if x.file in sides), None):
             raise UserError(f"data.negatives holds {clash.file}, which is labelled with heads.")
     if sum(pool.share for pool in extra) >= 1:
-        raise UserError("The shares of data.extra and data.negatives must add up to less than 1.")
+        raise UserError("The shares of the other sources leave no crops for data.root.")
     used = {*train, *val, *calibration}
     unused = [image for image in main.images if image not in used]
     files = [*(x for labels in (main, *others.values()) for x in labels.files), *outliers]
+    files += [image.file for image in unlabelled]
     return TrainingSet(
         train, val, calibration, extra, unused, scale, outliers, head_px, notes, files
     )
@@ -209,13 +228,16 @@ def _kept_apart(
     return train, pools
 
 
-def _negatives(folder: str) -> list[LabelledImage]:
-    if not (files := list(filter(is_image, walk(Path(folder).expanduser())))):
-        raise UserError(f"data.negatives: {folder} holds no pictures.")
-    return [
-        LabelledImage(x.name, x, as_boxes([]), folder, domain="negatives", size=upright_size(x))
-        for x in files
-    ]
+def _without_boxes(folders: list[str], kind: str) -> list[LabelledImage]:
+    images = []
+    for folder in folders:
+        if not (files := list(filter(is_image, walk(Path(folder).expanduser())))):
+            raise UserError(f"data.{kind}: {folder} holds no pictures.")
+        images += [
+            LabelledImage(x.name, x, as_boxes([]), folder, domain=kind, size=upright_size(x))
+            for x in files
+        ]
+    return images
 
 
 def _typical_side(image: LabelledImage) -> float:
