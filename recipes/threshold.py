@@ -19,7 +19,7 @@ from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.thresholds import COUNTED_SCORES, threshold_factor, unbiased_threshold
 from wheatdet.models.model_file import read_model
 
-MOST_BIAS = 0.025
+MOST_BIAS = 0.033
 
 
 def detect(source: str, data: Path) -> list[ImageResult]:

@@ -9,12 +9,12 @@ from wheatdet.models.model_file import ModelInfo
 
 NO_SCALE_FITS = "no scale fits: the boxes never reach the size of heads"
 
-# Chosen on the validation split.
+# Chosen on the validation split, and abroad out of fold.
 _NEAR = 1.5  # a score within this factor of the threshold is near it
-_MANY_NEAR = 0.4  # as a share of the count
+_MANY_NEAR, _MANY_NEAR_ITS_OWN = 0.4, 0.3  # of the count: near a fixed threshold, or its own
 _FEWEST_NEAR = 3
 _UNLIKE_WHEAT = 0.2  # confidence
-_UNFAMILIAR, _FEWEST_IMAGES = 0.45, 3  # a job's median confidence
+_UNFAMILIAR, _FEWEST_IMAGES = 0.48, 3  # a job's median confidence
 
 
 def review_reasons(
@@ -34,13 +34,14 @@ def review_reasons(
     if not seen.plausible_size:
         way = "larger" if seen.size > 1 else "smaller"
         reasons.append(f"the heads look far {way} than they should at this scale: check it")
-    ratios = candidates.scores / info.trained_threshold
+    ratios = candidates.scores / (own_threshold or info.trained_threshold)
     near = int(np.sum((ratios >= 1 / _NEAR) & (ratios < _NEAR)))
+    many = _MANY_NEAR_ITS_OWN * heads if own_threshold else _MANY_NEAR * seen.heads
     if not heads:
         reasons.append("no heads were found: check that this is wheat after heading, from above")
     elif seen.confidence < _UNLIKE_WHEAT:
         reasons.append("the picture is unlike wheat seen from above: every detection is weak")
-    elif near >= max(_MANY_NEAR * seen.heads, _FEWEST_NEAR):
+    elif near >= max(many, _FEWEST_NEAR):
         reasons.append(f"{near} detections are near the threshold")
     return reasons
 
@@ -51,6 +52,6 @@ def job_warning(confidences: np.ndarray) -> str:
         return ""
     return (
         "These pictures look unlike the fields that the model learnt from, so its counts may be "
-        "low throughout. To calibrate, check ten in `wheatdet app`, or count ten by hand for "
+        "off throughout. To calibrate, check ten in `wheatdet app`, or count ten by hand for "
         "`wheatdet calibrate`."
     )

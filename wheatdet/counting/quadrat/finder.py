@@ -16,6 +16,7 @@ _PARALLEL, _SQUARE = np.cos(np.radians(28)), np.cos(np.radians(62))
 _LEAST_SIDE, _LEAST_FRAME = 0.2, 0.45  # the shares that must show
 _TAPER = 1.4  # a side over its opposite
 _CLEAR, _SURE = 0.5, 0.68
+_RARE = 0.1  # a colour that covers no more of the picture
 _BARS = 18
 _WIDTHS = 2.2  # the widest bar over the narrowest
 _RUNS_ON = 0.3  # of a stretch past a corner
@@ -44,9 +45,8 @@ def find_frame(picture: Image.Image, size: tuple[int, int], side: int = SIDE) ->
     if not (candidates := _candidates(edges, bars)):
         return None
     best = max(candidates, key=lambda x: x.merit)
-    if _runs_on(edges, best) or best.shown.mean() < min(
-        _LEAST_FRAME + _commonness(edges, best), _SURE
-    ):
+    needed = min(_LEAST_FRAME + 1.5 * max(_commonness(edges, best) - _RARE, 0), _SURE)
+    if _runs_on(edges, best) or best.shown.mean() < needed:
         return None
     centre = best.corners.mean(axis=0)
     inner = [
