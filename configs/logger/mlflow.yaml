@@ -1,5 +1,5 @@
-# Needs mlflow. It logs to MLFLOW_TRACKING_URI if that is set.
+# Needs mlflow. Give a server's address as logger.mlflow.tracking_uri.
 mlflow:
   _target_: lightning.pytorch.loggers.MLFlowLogger
   experiment_name: wheatdet
-  save_dir: mlruns
+  tracking_uri: sqlite:///mlflow.db # in the working folder

@@ -59,7 +59,7 @@ def require_countable(gsd_mm: float) -> None:
     if gsd_mm > REFUSED_GSD_MM:
         raise UserError(
             f"at {gsd_mm:.3g} mm per pixel the resolution is too coarse: a head is a few pixels "
-            "wide, and a quarter or more are missed. "
+            "wide, and is not told from a leaf. "
             f"Counting needs {REFUSED_GSD_MM} mm per pixel or finer."
         )
     if gsd_mm < _FINEST_GSD_MM:

@@ -3,7 +3,6 @@
 import inspect
 from typing import Any
 
-from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from wheatdet.errors import UserError
@@ -28,7 +27,7 @@ def build(key: str, config: Any, *arguments: Any, **where_taken: Any) -> Any:
     taken = {x: value for x, value in where_taken.items() if x in parameters and x not in config}
     try:
         return instantiate(config, _convert_="all", _partial_=True)(*arguments, **taken)
-    except (InstantiationException, TypeError, ValueError, ImportError) as error:
+    except Exception as error:  # each library has errors of its own
         raise UserError(f"Cannot build {key}, {config['_target_']}: {error}") from error
 
 
