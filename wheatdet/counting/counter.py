@@ -89,7 +89,8 @@ class Count:
 
     @property
     def traits(self) -> Traits:
-        return Traits(self.count, self.head_size, self.sketch.hex())
+        # A scale that is in doubt already must not cast doubt on the other photos'.
+        return Traits(self.count, None if self.area_note else self.head_size, self.sketch.hex())
 
     @property
     def status(self) -> Status:

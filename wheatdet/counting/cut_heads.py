@@ -6,6 +6,7 @@ from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import Window
 
 _TOUCHING, _AT_THE_BAR = 0.04, 0.12  # of a typical head's side
+_LONGER = 1.075  # an edge is likelier to cut a long head; fitted on the validation split
 
 
 def shares_inside(boxes: np.ndarray, frame: Window, typical_side: float) -> np.ndarray:
@@ -15,7 +16,7 @@ def shares_inside(boxes: np.ndarray, frame: Window, typical_side: float) -> np.n
     cut = (boxes[:, :2] < low + margin) | (boxes[:, 2:] > high - margin)
     usual = (sides[~cut].sum() + typical_side) / (np.count_nonzero(~cut) + 1)
     # A head that is wide along the frame is likely to be long across it too.
-    whole = np.where(cut[:, ::-1], usual, np.sqrt(usual * sides[:, ::-1]))
+    whole = _LONGER * np.where(cut[:, ::-1], usual, np.sqrt(usual * sides[:, ::-1]))
     return np.where(cut, np.minimum(sides / np.maximum(whole, 1), 1), 1).prod(axis=1)
 
 
