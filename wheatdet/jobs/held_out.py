@@ -140,5 +140,5 @@ def _drawn_again(model: ModelFile, data: Path, head_class: str | None, format: s
     if len(dataset.images) >= total:
         train, val = train_and_val(checks.check(dataset).images, share, record["seed"], hold_out)
         if data_fingerprint([("train", train), ("val", val)]) == record["data_fingerprint"]:
-            return Seen(*({picture_id(x.file) for x in part} for part in (train, val)))
+            return Seen({picture_id(x.file) for x in train}, {picture_id(x.file) for x in val})
     return Seen(set(), set())

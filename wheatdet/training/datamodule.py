@@ -91,9 +91,8 @@ class DetectorDataModule(LightningDataModule):
         cache_bytes = self.settings["cache_gb"] * 2**30 / self.trainer.num_devices
         balance, shared = self.settings["balance"], self.workers > 0
         if self.data.unlabelled and not self.own_labels:  # a resumed run has them already
-            self.own_labels = own_labels(
-                self.trainer.lightning_module.teacher, self.data.unlabelled
-            )  # type: ignore[arg-type]
+            module: Any = self.trainer.lightning_module
+            self.own_labels = own_labels(module.teacher, self.data.unlabelled)
         data = self.data.with_own_labels(self.own_labels)
         crops = CropSequence(data, self.augment, self.seed, balance, cache_bytes, shared)
         return DataLoader(
