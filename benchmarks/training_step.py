@@ -15,7 +15,7 @@ from wheatdet.training import DetectorModule
 from wheatdet.training.dataset import Batch, CropDataset
 from wheatdet.training.train import train
 
-STEPS, WARM_UP = 50, 5
+STEPS, WARM_UP = 30, 4
 SECONDS: dict[str, list[float]] = defaultdict(list)
 
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from wheatdet.data import download
+from wheatdet.data.sources import download
 
 CONTENT = random.Random(0).randbytes(50_000)
 

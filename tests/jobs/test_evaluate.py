@@ -46,7 +46,7 @@ def test_count_evaluate_and_predictions_agree(cli, demo, demo_model, tmp_path):
         [direct[x] for x in NAMES], abs=2e-3
     )
     assert metrics(tmp_path / "counted")["wda"] == pytest.approx(direct["wda"])
-    assert (tmp_path / "model/report.html").read_text().count('src="data:image/') == 10
+    assert (tmp_path / "model/report.html").read_text().count("<figure") == 9
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def test_ap_matches_pycocotools_beyond_100_heads(seed):
         return [{"image_id": image, "category_id": 1, "bbox": box} for box in sized]
 
     truth = COCO()
-    boxes = [entry for image, x in enumerate(results) for entry in entries(image, x.truth)]
+    boxes = [entry for image, x in enumerate(results) for entry in entries(image, x.gt_boxes)]
     truth.dataset = {
         "info": {},
         "images": [{"id": image} for image in range(3)],

@@ -12,7 +12,7 @@ from wheatdet.models.matchers import IouMatcher, TaskAlignedMatcher
 from wheatdet.models.nms import batched_nms
 from wheatdet.models.structures import DenseOutput, Matches, Objective
 from wheatdet.training.config import compose_config
-from wheatdet.training.datamodule import pad_boxes
+from wheatdet.training.dataset import pad_boxes
 
 OBJECTIVES = [
     Objective(TaskAlignedMatcher(), TaskAlignedLoss()),

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tests.helpers import field
-from wheatdet.models import quantize
+from wheatdet.export import quantize
 from wheatdet.models.architecture import SecondStage
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import ModelFile, read_model

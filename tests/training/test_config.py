@@ -118,4 +118,4 @@ def test_foreign_targets_are_refused(config):
 
 def test_cfg_job_and_help(cli):
     assert yaml.safe_load(cli("train", "--cfg", "job", "model=fast_rcnn"))["model"]["second_stage"]
-    assert "model=fast_rcnn|ssd|ssd_multibox" in cli("train", "--help")
+    assert "model=dinov2|fast_rcnn|ssd|ssd_multibox" in cli("train", "--help")

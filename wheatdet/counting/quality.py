@@ -5,7 +5,7 @@ import numpy as np
 from wheatdet.counting.sources import Pixels, Source
 from wheatdet.data.images.resampling import Window
 
-# Past each limit about a tenth of the heads are lost; docs/benchmarks.md has the curves.
+# Past each limit, a model that was not trained on such photos loses about a tenth of the heads.
 _BLURRED, _SOFT = 0.12, 0.17  # fine detail over coarse
 _SURE = 0.45  # the confidence at which a soft picture is still read well
 _DARK_LEVEL, _LEAST_LIT = 60, 0.02  # the share of pixels above that level

@@ -41,6 +41,8 @@ def review_reasons(
         reasons.append("no heads were found: check that this is wheat after heading, from above")
     elif seen.confidence < _UNLIKE_WHEAT:
         reasons.append("the picture is unlike wheat seen from above: every detection is weak")
+    elif heads < _FEWEST_NEAR and seen.confidence < _UNFAMILIAR:
+        reasons.append("only one or two heads were found, and not surely: check that this is wheat")
     elif near >= max(many, _FEWEST_NEAR):
         reasons.append(f"{near} detections are near the threshold")
     return reasons
