@@ -16,7 +16,12 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.jobs.detect import detect_all
 from wheatdet.jobs.held_out import load_labels, seen_by
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.metrics.thresholds import COUNTED_SCORES, threshold_factor, unbiased_threshold
+from wheatdet.metrics.thresholds import (
+    COUNTED_SCORES,
+    threshold_factor,
+    typical_score,
+    unbiased_threshold,
+)
 from wheatdet.models.model_file import read_model
 
 MOST_BIAS = 0.033
@@ -37,7 +42,7 @@ def main(source: str, data: str, out: str, abroad: str, *folds: str) -> None:
     model = read_model(source)
     val = detect_all(HeadCounter(model), load_labels(Path(data), "val").images)[0]
     scores = np.concatenate([x.detections.above(COUNTED_SCORES).scores for x in val])
-    usual = round(float(scores @ scores / scores.sum()), 3)
+    usual = round(typical_score(scores), 3)
     unseen = [result for fold in folds for result in detect(fold, Path(abroad))]
     limits = (fitted(unseen, usual, 0), fitted(val, usual, MOST_BIAS))
     thresholds = model.info.thresholds | {"count": round(max(limits), 3)}

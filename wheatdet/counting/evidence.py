@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wheatdet.data.boxes import Detections, areas
+from wheatdet.metrics.thresholds import typical_score
 from wheatdet.models.model_file import ModelInfo
 
 _PLAUSIBLE_SIZE = (0.55, 1.9)  # chosen on the validation split
@@ -31,7 +32,7 @@ def detection_stats(found: Detections, scale: float, info: ModelInfo) -> Evidenc
     """Calibrating on counts changes none of this, so it cannot change the scale that is found."""
     threshold = info.trained_threshold
     scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)
-    score = float(np.sum(scores**2) / np.sum(scores)) if len(scores) else 0.0
+    score = typical_score(scores)
     confidence = (score - threshold) / max(1 - threshold, 1e-6)
     if not len(heads):
         return Evidence(0, 1.0, score, confidence)

@@ -49,13 +49,13 @@ class ImageResult:
         return np.r_[0, np.cumsum(self.claimed >= 0)][self.counts(thresholds)]
 
     def accuracy(self, thresholds: np.ndarray | float) -> np.ndarray:
-        return _accuracy(self.hits(thresholds), self.counts(thresholds), len(self.gt_boxes))
+        return image_accuracy(self.hits(thresholds), self.counts(thresholds), len(self.gt_boxes))
 
     def kaggle_score(self, threshold: float) -> float:
         """Accuracy over IoU 0.5 to 0.75, each detection taking the best box that is still free."""
         overlap = ious(self.kept(threshold), self.gt_boxes)
         hits = np.array([np.sum(greedy_claims(overlap, limit) >= 0) for limit in KAGGLE_IOUS])
-        return float(_accuracy(hits, np.array(len(overlap)), len(self.gt_boxes)).mean())
+        return float(image_accuracy(hits, np.array(len(overlap)), len(self.gt_boxes)).mean())
 
 
 def greedy_claims(overlap: np.ndarray, limit: float) -> np.ndarray:
@@ -68,7 +68,7 @@ def greedy_claims(overlap: np.ndarray, limit: float) -> np.ndarray:
     return claims
 
 
-def _accuracy(hits: np.ndarray, found: np.ndarray, true: int) -> np.ndarray:
+def image_accuracy(hits: np.ndarray, found: np.ndarray, true: np.ndarray | int) -> np.ndarray:
     """TP / (TP + FP + FN), and 1 where there is nothing to find and nothing was found."""
     union = found + true - hits
     return np.where(union > 0, hits / np.maximum(union, 1), 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from wheatdet.data.boxes import ious
 from wheatdet.metrics.intervals import t_reach
-from wheatdet.metrics.matching import ImageResult, greedy_claims
+from wheatdet.metrics.matching import ImageResult, greedy_claims, image_accuracy
 from wheatdet.metrics.precision import RECALLS
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # from weights (draws, images) to values (draws,)
@@ -23,8 +23,7 @@ def statistics_of(
     domains: np.ndarray, true: np.ndarray, found: np.ndarray, hits: np.ndarray
 ) -> dict[str, Statistic]:
     _, domain, sizes = np.unique(domains, return_inverse=True, return_counts=True)
-    union, error = found + true - hits, found - true
-    accuracy = np.where(union > 0, hits / np.maximum(union, 1), 1)
+    accuracy, error = image_accuracy(hits, found, true), found - true
     squared, typical, square = mean_of(error**2), mean_of(true), mean_of(true**2)
     return {
         "wda": lambda w: w @ (accuracy / sizes[domain]) / (w @ (1 / sizes[domain])),

@@ -15,6 +15,11 @@ COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
 _PRIOR_HEADS, _FACTORS = 4, (0.65, 1.15)
 
 
+def typical_score(scores: np.ndarray) -> float:
+    """Their mean, weighted by themselves, so that weak detections weigh little."""
+    return float(scores @ scores / scores.sum()) if len(scores) else 0.0
+
+
 def threshold_factor(scores: np.ndarray, usual: float | None) -> float:
     """Where the model is less sure it scores every head lower, so the threshold falls too.
 
@@ -23,7 +28,7 @@ def threshold_factor(scores: np.ndarray, usual: float | None) -> float:
     if not usual:
         return 1.0
     own = np.r_[scores[scores >= COUNTED_SCORES], [usual] * _PRIOR_HEADS]
-    return round(float(np.clip((own @ own / own.sum() / usual) ** 2, *_FACTORS)), 3)
+    return round(float(np.clip((typical_score(own) / usual) ** 2, *_FACTORS)), 3)
 
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:

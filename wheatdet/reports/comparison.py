@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
+from wheatdet.metrics.matching import image_accuracy
 from wheatdet.reports import overlays
 from wheatdet.reports.evaluation_page import scored_picture
 from wheatdet.reports.pages import render
@@ -112,8 +113,7 @@ def comparison_page(
 
 def _most_changed(first: Evaluation, other: Evaluation) -> list[dict[str, object]]:
     before, after = (
-        np.where(x + y, z / np.maximum(x + y - z, 1), 1)
-        for x, y, z in (first.tallies, other.tallies)
+        image_accuracy(hits, found, true) for true, found, hits in (first.tallies, other.tallies)
     )
     order = np.argsort(before - after, kind="stable")
     gains, losses = (
