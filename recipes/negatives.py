@@ -1,15 +1,22 @@
 """Copy the pictures without wheat that may be trained on: all but the dates that are held out.
 
 python -m recipes.negatives OUT
+
+Each is also enlarged, because the scale search enlarges a picture in which it finds no heads.
 """
 
 import shutil
 import sys
 from pathlib import Path
 
+from PIL import Image
+
 from benchmarks.common import SHARED, held_out_negatives
+
+_ENLARGED = (1024, 1024)  # training halves this, and leaves a small picture as it is
 
 if __name__ == "__main__":
     (out := Path(sys.argv[1])).mkdir(parents=True)
     for file in set((SHARED / "negatives").rglob("*.jpg")) - set(held_out_negatives()):
         shutil.copy(file, out)
+        Image.open(file).resize(_ENLARGED).save(out / f"large_{file.name}", quality=95)
