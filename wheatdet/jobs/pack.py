@@ -40,7 +40,7 @@ def images_for_packing(
 
 def pack_model(model: ModelFile, train: list[LabelledImage], val: list[LabelledImage]) -> ModelFile:
     """Training images set the 8-bit ranges, and validation images judge the result."""
-    model = replace(model, weights={name: _halved(x) for name, x in model.weights.items()})
+    model = replace(model, weights={name: halved(x) for name, x in model.weights.items()})
     graph = export_graph(model)
     examples = (
         read_scaled(train[index].file, model.info.scale)[:_EXAMPLE_SIDE, :_EXAMPLE_SIDE]
@@ -71,7 +71,7 @@ def describe_packing(packed: ModelFile) -> str:
     ).format(**packed.info.provenance["packed"])
 
 
-def _halved(weights: np.ndarray) -> np.ndarray:
+def halved(weights: np.ndarray) -> np.ndarray:
     """Kernels are nearly all of the size; BatchNorm's statistics need float32's range."""
     return weights.astype(np.float16) if weights.ndim > 1 and weights.dtype.kind == "f" else weights
 
