@@ -47,7 +47,8 @@ def turned_boxes(
 
 
 def main(data: str, split: str, out: str, model: str, copies: str = "1") -> None:
-    counter, rng, images = HeadCounter(read_model(model)), np.random.default_rng(0), []
+    counter, rng = HeadCounter(read_model(model)), np.random.default_rng(0)
+    images: list[LabelledImage] = []
     (folder := Path(out, "images")).mkdir(parents=True)
     for image in [x for x in load_labels(Path(data), split).images if len(x.boxes)] * int(copies):
         pixels = read_scaled(image.file, 1)

@@ -191,10 +191,15 @@ def test_a_threshold_that_follows_the_image(cli, demo_model, tmp_path):
     assert own.threshold < fixed.threshold == 0.95 and counted[0] == own.count > fixed.count
 
 
-def test_a_few_weak_detections_hardly_move_the_threshold():
-    assert (
-        threshold_factor(np.array([0.3, 0.2, 0.05]), 0.68)
-        > 0.8
-        > threshold_factor(np.full(40, 0.55), 0.68)
-    )
-    assert threshold_factor(np.zeros(0), 0.68) == threshold_factor(np.full(40, 0.5), None) == 1
+def test_the_threshold_falls_in_a_dense_unsure_stand_but_hardly_in_a_thin_one():
+    thin, dense = (threshold_factor(np.full(n, 0.55), 0.68, 200) for n in (5, 80))
+    assert thin > 0.9 and dense < 0.7
+    assert threshold_factor(np.array([0.3, 0.2, 0.05]), 0.68, 10) > 0.7
+    assert threshold_factor(np.zeros(0), 0.68, 200) == 1
+    assert threshold_factor(np.full(40, 0.5), None, 200) == 1
+
+
+def test_more_of_the_same_ground_has_the_same_threshold():
+    scores = np.random.default_rng(0).uniform(0.1, 0.8, 30)
+    small, large = (threshold_factor(np.tile(scores, n), 0.68, 200 * n) for n in (1, 12))
+    assert 0.65 < small == large < 1

@@ -136,9 +136,10 @@ class HeadCounter:
             "engine": self.predictor.engine.name,
         }
 
-    def threshold_for(self, candidates: Detections) -> float:
-        """For the picture that these are all the candidates of."""
-        return self.threshold * threshold_factor(candidates.scores, self.usual_score)
+    def threshold_for(self, candidates: Detections, network_pixels: float) -> float:
+        """For the ground, of that area, that these are all the candidates of."""
+        room = network_pixels / self.info.head_px**2
+        return self.threshold * threshold_factor(candidates.scores, self.usual_score, room)
 
     def scale_at(self, gsd_mm: float) -> float:
         require_countable(gsd_mm)
@@ -184,7 +185,7 @@ class HeadCounter:
         counted = inside(candidates, frame if gsd_mm else None)
         count = self.make_count(
             counted,
-            self.threshold_for(candidates),
+            self.threshold_for(candidates, pixels * scale**2),
             scale,
             gsd_mm,
             area_m2,

@@ -19,7 +19,6 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.calibrate import FEWEST_IMAGES, fit_model
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.intervals import bias_interval
-from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.model_file import ModelFile, read_model
 from wheatdet.results.count_results import Counted, CountResults
 from wheatdet.results.folder import OutputFolder
@@ -79,12 +78,12 @@ def calibrate(results: CountResults) -> Lesson:
             "An earlier model made this count. Count again first: your corrections stay."
         )
     frames = [x.frame if isinstance(x, ImageRow) and x.area_m2 else None for x in rows.values()]
+    threshold = results.state.threshold or 0
     scores = [
-        inside(x.candidates, frame).scores
-        / threshold_factor(x.candidates.scores, model.info.usual_score)
+        inside(x.candidates, frame).scores * (threshold / x.threshold)
         for x, frame in zip(found, frames, strict=True)
     ]
-    calibrated, after = fit_model(model, scores, results.state.threshold or 0, true)
+    calibrated, after = fit_model(model, scores, threshold, true)
     path = unused(results.root, "calibrated-{}.safetensors")
     with OutputFolder.for_file(path, [], overwrite=False) as out:
         out.write(path.name, calibrated.to_bytes())

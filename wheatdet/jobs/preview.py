@@ -76,7 +76,7 @@ def _mosaic(task: "MosaicTask") -> dict[str, Any]:
     window = (x1, y1, min(x2, x1 + _SIDE), min(y2, y1 + _SIDE))
     scale, predictor = task.mosaic.scale, task.mosaic.counter.predictor
     found = predictor.detect(pixels := task.raster.read(scale, window))
-    found = found.above(task.mosaic.counter.threshold_for(found))
+    found = found.above(task.mosaic.counter.threshold_for(found, pixels[0][..., 0].size))
     image = overlays.draw(Photo(pixels[0]), {overlays.HEAD: found.boxes}, 1)
     return {
         "name": f"A part of {task.path.name}",

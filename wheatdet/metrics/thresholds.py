@@ -12,7 +12,8 @@ from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelInfo
 
 COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
-_PRIOR_HEADS, _FACTORS = 4, (0.65, 1.15)
+_PRIOR_COVER, _FEWEST_PRIOR = 0.15, 4
+_POWER, _FACTORS = 3, (0.65, 1.15)
 
 
 def typical_score(scores: np.ndarray) -> float:
@@ -20,15 +21,17 @@ def typical_score(scores: np.ndarray) -> float:
     return float(scores @ scores / scores.sum()) if len(scores) else 0.0
 
 
-def threshold_factor(scores: np.ndarray, usual: float | None) -> float:
-    """Where the model is less sure it scores every head lower, so the threshold falls too.
+def threshold_factor(scores: np.ndarray, usual: float | None, room: float) -> float:
+    """Where a stand is dense and the model unsure, heads hide each other, so the threshold falls.
 
-    A few weak detections, as in a picture of weeds, hardly move it.
+    `room` is how many heads would tile the picture. A share of it counts as heads of the usual
+    score, so the weak detections in a thin stand, or among weeds, hardly move the threshold.
     """
     if not usual:
         return 1.0
-    own = np.r_[scores[scores >= COUNTED_SCORES], [usual] * _PRIOR_HEADS]
-    return round(float(np.clip((typical_score(own) / usual) ** 2, *_FACTORS)), 3)
+    prior = np.full(max(round(_PRIOR_COVER * room), _FEWEST_PRIOR), usual)
+    typical = typical_score(np.r_[scores[scores >= COUNTED_SCORES], prior])
+    return round(float(np.clip((typical / usual) ** _POWER, *_FACTORS)), 3)
 
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:

@@ -85,7 +85,9 @@ class MosaicCounter:
             areas[list(result.plot_areas)] += list(result.plot_areas.values())
             samples[list(result.plot_samples)] += list(result.plot_samples.values())
 
-        threshold = self.counter.threshold_for(found[np.unique(head)])  # so that the plots add up
+        total_m2 = sum(result.area_m2 for result in results)
+        # One threshold, so that the plots add up.
+        threshold = self.counter.threshold_for(found[np.unique(head)], total_m2 / self._pixel_m2)
 
         def make_count(rows: np.ndarray, area_m2: float, sums: np.ndarray) -> Count:
             own, frame = found[np.unique(rows)], (0, 0, *self.raster.size)
@@ -93,7 +95,7 @@ class MosaicCounter:
                 own, threshold, self.scale, self.gsd_mm, area_m2, frame, sums
             )
 
-        whole = make_count(head, sum(result.area_m2 for result in results), samples.sum(axis=0))
+        whole = make_count(head, total_m2, samples.sum(axis=0))
         each = map(make_count, members, areas.tolist(), samples)
         return whole, list(each) if self._has_plots else []
 
