@@ -1,6 +1,8 @@
 """Model-labelled boxes for GWFSS, whose masks show where heads are but not where one ends.
 
 python -m recipes.gwfss_boxes GWFSS OUT [MODEL]
+
+The pictures that have no mask are copied to OUT/unmasked, for self-training.
 """
 
 import shutil
@@ -61,6 +63,8 @@ def main(source: Path, out: Path, model: str | None = None) -> None:
         images.append(LabelledImage(photo.name, photo, boxes, str(path), domain=domain))
         shutil.copyfile(photo, out / "images" / photo.name)
     gwhd.write(images, out, "train")
+    masked = {x.name for x in images}
+    shutil.copytree(source / "images", out / "unmasked", ignore=lambda *_: masked)
     print(f"{sum(len(x.boxes) for x in images)} model-labelled heads in {len(images)} images")
 
 

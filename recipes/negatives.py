@@ -16,7 +16,9 @@ from benchmarks.common import SHARED, held_out_negatives
 _ENLARGED = (1024, 1024)  # training halves this, and leaves a small picture as it is
 
 if __name__ == "__main__":
-    (out := Path(sys.argv[1])).mkdir(parents=True)
+    small, large = (Path(sys.argv[1], name) for name in ("small", "large"))
+    small.mkdir(parents=True)
+    large.mkdir()
     for file in set((SHARED / "negatives").rglob("*.jpg")) - set(held_out_negatives()):
-        shutil.copy(file, out)
-        Image.open(file).resize(_ENLARGED).save(out / f"large_{file.name}", quality=95)
+        shutil.copy(file, small)
+        Image.open(file).resize(_ENLARGED).save(large / file.name, quality=95)

@@ -15,11 +15,7 @@ from wheatdet.data.boxes import Detections
 from wheatdet.jobs.detect import detect_all
 from wheatdet.jobs.held_out import load_labels, seen_by
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.metrics.thresholds import (
-    COUNTED_SCORES,
-    typical_score,
-    unbiased_threshold,
-)
+from wheatdet.metrics.thresholds import COUNTED_SCORES, typical_score, unbiased_threshold
 from wheatdet.models.model_file import ModelFile, ModelInfo, read_model
 
 MOST_BIAS = 0.033
