@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -30,12 +31,12 @@ def show(name: str, results: list[ImageResult], threshold: float, by_domain: boo
         )
 
 
-def out_of_fold(model: ModelFile, runs: list[str]) -> Scored:
+def out_of_fold(model: ModelFile, runs: list[str], data: Path) -> Scored:
     """Each image by the fold that never saw its domain, with the model's own thresholds."""
     results: list[ImageResult] = []
     counts: list[Count] = []
     for fold in map(read_model, runs):
-        unseen = load_labels(SHARED / "abroad", seen=seen_by(fold, SHARED / "abroad", None, None))
+        unseen = load_labels(data, seen=seen_by(fold, data, None, None))
         own = detect_all(HeadCounter(replace(fold, info=model.info)), unseen.images)
         results, counts = results + own[0], counts + own[1]
     return results, counts
@@ -65,7 +66,7 @@ def main(*folds: str) -> None:
             continue
         parts = {split: scored[name, split] for split in splits}
         if folds:
-            parts["abroad"] = out_of_fold(model, list(folds))
+            parts["abroad"] = out_of_fold(model, list(folds), SHARED / "abroad")
             show("abroad, out of fold", parts["abroad"][0], default.threshold)
         for split, part in parts.items():
             show_trust(split, *part)

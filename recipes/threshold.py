@@ -10,20 +10,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.accuracy import out_of_fold
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.boxes import Detections
 from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels, seen_by
+from wheatdet.jobs.held_out import load_labels
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.thresholds import COUNTED_SCORES, typical_score, unbiased_threshold
-from wheatdet.models.model_file import ModelFile, ModelInfo, read_model
+from wheatdet.models.model_file import read_model
 
 MOST_BIAS = 0.033
-
-
-def unseen(fold: ModelFile, info: ModelInfo, data: Path) -> list[ImageResult]:
-    images = load_labels(data, seen=seen_by(fold, data, None, None), split=None).images
-    return detect_all(HeadCounter(replace(fold, info=info)), images)[0]
 
 
 def fitted(results: list[ImageResult], bias: float) -> float:
@@ -35,12 +31,12 @@ def main(source: str, data: str, out: str, abroad: str, *folds: str) -> None:
     model, images = read_model(source), load_labels(Path(data), "val").images
     found = Detections.join([x.detections for x in detect_all(HeadCounter(model), images)[0]])
     usual = round(typical_score(found.above(COUNTED_SCORES).scores), 3)
-    info = replace(model.info, usual_score=usual)
-    val = detect_all(HeadCounter(replace(model, info=info)), images)[0]
-    others = [result for fold in folds for result in unseen(read_model(fold), info, Path(abroad))]
+    model = replace(model, info=replace(model.info, usual_score=usual))
+    val = detect_all(HeadCounter(model), images)[0]
+    others = out_of_fold(model, list(folds), Path(abroad))[0]
     limits = (fitted(others, 0), fitted(val, MOST_BIAS))
-    thresholds = info.thresholds | {"count": round(max(limits), 3)}
-    replace(model, info=replace(info, thresholds=thresholds)).save(out)
+    thresholds = model.info.thresholds | {"count": round(max(limits), 3)}
+    replace(model, info=replace(model.info, thresholds=thresholds)).save(out)
     print(f"Usual score {usual}; unbiased abroad at {limits[0]:.3f}; thresholds {thresholds}")
 
 

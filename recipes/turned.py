@@ -19,6 +19,7 @@ from wheatdet.data.boxes import Detections, areas, as_boxes, centres, clip, ious
 from wheatdet.data.images.reading import PADDING_COLOUR, read_scaled
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.training_set import typical_side
 from wheatdet.jobs.held_out import load_labels
 from wheatdet.models.model_file import read_model
 
@@ -59,8 +60,7 @@ def main(data: str, split: str, out: str, model: str, copies: str = "1") -> None
         pixels = cv2.warpAffine(
             pixels, by_centres, size, flags=cv2.INTER_CUBIC, borderValue=PADDING_COLOUR
         )
-        side = float(np.median(np.sqrt(areas(image.boxes))))
-        scale = min(counter.info.head_px / side, _LARGEST_SCALE)
+        scale = min(counter.info.head_px / typical_side(image), _LARGEST_SCALE)
         found = counter.predictor.scan(Photo(pixels), scale)
         Image.fromarray(pixels).save(file := folder / f"{len(images)}.jpg", quality=95)
         boxes = turned_boxes(image.boxes, matrix, found, size)

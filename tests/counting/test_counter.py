@@ -194,7 +194,8 @@ def test_a_threshold_that_follows_the_image(cli, demo_model, tmp_path):
 def test_the_threshold_falls_in_a_dense_unsure_stand_but_hardly_in_a_thin_one():
     thin, dense = (threshold_factor(np.full(n, 0.55), 0.68, 200) for n in (5, 80))
     assert thin > 0.9 and dense < 0.7
-    assert threshold_factor(np.array([0.3, 0.2, 0.05]), 0.68, 10) > 0.7
+    weak = np.array([0.3, 0.2, 0.05])
+    assert threshold_factor(weak, 0.68, 200) > 0.9 and threshold_factor(weak, 0.68, 10) > 0.7
     assert threshold_factor(np.zeros(0), 0.68, 200) == 1
     assert threshold_factor(np.full(40, 0.5), None, 200) == 1
 

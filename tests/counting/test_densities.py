@@ -19,7 +19,8 @@ def model(demo_model):
 
 def test_only_a_cut_head_counts_in_part():
     boxes = as_boxes([(100, 100, 180, 180), (0, 300, 20, 380), (460, 460, 500, 500)])
-    assert shares_inside(boxes, (0, 0, 500, 500), 80) == pytest.approx([1, 0.25, 0.25], rel=0.15)
+    shares = shares_inside(boxes, (0, 0, 500, 500), 80)  # a cut head is taken as 86 px long
+    assert shares == pytest.approx([1, 20 / 86, (40 / 86) ** 2])
 
 
 def test_density_does_not_depend_on_the_frame():

@@ -25,7 +25,7 @@ def threshold_factor(scores: np.ndarray, usual: float | None, room: float) -> fl
     """Where a stand is dense and the model unsure, heads hide each other, so the threshold falls.
 
     `room` is how many heads would tile the picture. A share of it counts as heads of the usual
-    score, so the weak detections in a thin stand, or among weeds, hardly move the threshold.
+    score, so the weak detections in a thin stand move the threshold only in a tiny picture.
     """
     if not usual:
         return 1.0

@@ -159,7 +159,7 @@ def prepare_data(
 
     notes = [note for labels in (main, *others.values()) for note in checks.summarise(labels)]
     labelled = [*train, *val, *calibration, *(image for pool in extra for image in pool.images)]
-    sides = {image.file: _typical_side(image) for image in labelled if len(image.boxes)}
+    sides = {image.file: typical_side(image) for image in labelled if len(image.boxes)}
     side = float(np.median([sides[image.file] for image in train if image.file in sides]))
     if settings["rescale"] and _differs(side * scale, head_px, _COLLECTION_TOLERANCE):
         scale = round(head_px / side, 4)
@@ -240,7 +240,7 @@ def _without_boxes(folders: list[str], kind: str) -> list[LabelledImage]:
     return images
 
 
-def _typical_side(image: LabelledImage) -> float:
+def typical_side(image: LabelledImage) -> float:
     return float(np.median(np.sqrt(areas(image.boxes))))
 
 
