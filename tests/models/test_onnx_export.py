@@ -59,7 +59,8 @@ def test_packing_keeps_the_counts(cli, demo, demo_model, tmp_path):
     assert abs(record["count_change"]) < 0.05
 
 
-def test_the_wide_stem_changes_no_value(monkeypatch):
+@pytest.mark.parametrize(("ring", "shape"), [(0, [16, 12, 7, 3]), (1, [16, 12, 5, 2])])
+def test_the_wide_stem_changes_no_value(monkeypatch, ring, shape):
     rng = np.random.default_rng(0)
     graph = onnx.parser.parse_model("""
         <ir_version: 9, opset_import: ["": 18]>
@@ -69,8 +70,9 @@ def test_the_wide_stem_changes_no_value(monkeypatch):
                 dilations = [1, 1]> (planes, kernels, bias)
             [relu] features = Relu (sums)
         }""")
-    for name, shape in (("kernels", (8, 3, 7, 7)), ("bias", 8)):
-        values = rng.standard_normal(shape, np.float32)
+    middle = rng.standard_normal((8, 3, 7 - 2 * ring, 7 - 2 * ring), np.float32)
+    kernels = np.pad(middle, [(0, 0), (0, 0), (ring, ring), (ring, ring)])
+    for name, values in (("kernels", kernels), ("bias", rng.standard_normal(8, np.float32))):
         graph.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     image = rng.standard_normal((21, 36, 3), np.float32)
     wide = quantize.quantize(graph, [image])
@@ -79,4 +81,5 @@ def test_the_wide_stem_changes_no_value(monkeypatch):
     ours, theirs = (
         onnxruntime.InferenceSession(x).run(None, {"images": image[None]})[0] for x in (wide, plain)
     )
-    assert wide != plain and theirs.std() > 1 and np.array_equal(ours, theirs)
+    assert shape in [x.dims for x in onnx.load_from_string(wide).graph.initializer]
+    assert theirs.std() > 1 and np.array_equal(ours, theirs)
