@@ -6,8 +6,10 @@ import socket
 import pytest
 import torch
 
-from tests.helpers import finish, start, torchrun
+from tests.helpers import finish, start, torchrun, write_dataset
 from tests.training.saboteurs import LOSS, PLUGIN
+from wheatdet.data.labels.formats import read_dataset
+from wheatdet.jobs.detect import own_labels
 from wheatdet.models.model_file import read_model
 
 EMPTY_RANK = (PLUGIN, "augment._target_=tests.training.saboteurs.NoHeadsOnLastRank")
@@ -97,3 +99,13 @@ def test_resuming_on_another_number_of_devices(tiny, tmp_path, before, after, si
 def test_a_plain_sbatch_script_starts_its_own_ranks(tiny):
     job = {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "test", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}
     assert "cpu x 2" in finish(start("train", *tiny, "epochs=1", "trainer.devices=2", env=job))
+
+
+def test_ranks_share_the_unlabelled_images_and_keep_their_order(tiny_run, tmp_path, demo_model):
+    new = write_dataset(tmp_path / "new", side=256, heads=(2, 5, 8), test=3) / "images"
+    overrides = (f"data.unlabelled=[{new}]", f"init={demo_model}", "epochs=1", "trainer.devices=2")
+    finish(start("train", *tiny_run, *overrides))
+    together = checkpoint(tmp_path)["DetectorDataModule"]["own_labels"]
+    alone = own_labels(read_model(demo_model), read_dataset(new.parent).images)
+    assert len({len(x["boxes"]) for x in alone}) == 3
+    assert together == alone

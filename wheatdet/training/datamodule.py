@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 from lightning import LightningDataModule, Trainer
+from torch import distributed
 from torch.utils.data import DataLoader
 
 from wheatdet import __version__
@@ -91,8 +92,7 @@ class DetectorDataModule(LightningDataModule):
         cache_bytes = self.settings["cache_gb"] * 2**30 / self.trainer.num_devices
         balance, shared = self.settings["balance"], self.workers > 0
         if self.data.unlabelled and not self.own_labels:  # a resumed run has them already
-            module: Any = self.trainer.lightning_module
-            self.own_labels = own_labels(module.teacher, self.data.unlabelled)
+            self.own_labels = self._label_together()
         data = self.data.with_own_labels(self.own_labels)
         crops = CropSequence(data, self.augment, self.seed, balance, cache_bytes, shared)
         return DataLoader(
@@ -139,6 +139,14 @@ class DetectorDataModule(LightningDataModule):
             loop["current"] = {
                 x: n - loop["current"]["ready"] + done for x, n in loop["current"].items()
             }
+
+    def _label_together(self) -> list[dict[str, Any]]:
+        module: Any = self.trainer.lightning_module
+        images, ranks = self.data.unlabelled, self.trainer.world_size
+        shares = [own_labels(module.teacher, images[self.trainer.global_rank :: ranks])] * ranks
+        if ranks > 1:
+            distributed.all_gather_object(shares, shares[0])
+        return [shares[i % ranks][i // ranks] for i in range(len(images))]
 
     def _epoch(self) -> range:
         stride = self.batch_size * self.trainer.world_size
