@@ -21,6 +21,7 @@ from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import cross_validation
 from wheatdet.jobs.sweep_summary import SweepRun, summarise, summary_folder
 from wheatdet.models.backbone import Backbone
+from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model
 from wheatdet.training import DetectorModule
 
@@ -209,3 +210,34 @@ def test_self_training_keeps_its_labels_over_a_resume(
     assert "self-trained on 3" in cli(
         "evaluate", "--model", tmp_path / "run", "--data", new, "--out", tmp_path / "s"
     )
+
+
+def test_a_damaged_student_comes_nearer_to_its_teacher_than_by_labels_alone(
+    cli, tiny_run, demo_model, tmp_path
+):
+    teacher = read_model(demo_model)
+    rng = np.random.default_rng(0)
+    damaged = {
+        name: x * (rng.random(x.shape) < 0.7) if x.ndim == 4 else x
+        for name, x in teacher.weights.items()
+    }
+    replace(teacher, weights=damaged, graph=None).save(init := tmp_path / "damaged.safetensors")
+    plain = (
+        *tiny_run,
+        f"init={init}",
+        "epochs=8",
+        "validation.keep=last",
+        "validation.every_epochs=8",
+        "optimizer.warmup_steps=1",
+        "optimizer.lr=0.01",
+    )
+    cli("train", *plain, f"run_dir={tmp_path / 'plain'}")
+    distil = f"+callbacks.distil={{_target_:recipes.distil.Distil,teacher:{demo_model},views:0.3}}"
+    cli("train", *plain, "plugins=[recipes.distil]", distil)
+
+    images = torch.tensor(np.asarray(field((384, 384), 9)[0].reduce(2)))[None]
+    aim, taught, alone = (
+        load_detector(read_model(x)).dense(images).features
+        for x in (demo_model, tmp_path / "run", tmp_path / "plain")
+    )
+    assert (taught - aim).norm() < 0.9 * (alone - aim).norm()
