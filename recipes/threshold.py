@@ -16,7 +16,12 @@ from wheatdet.data.boxes import Detections
 from wheatdet.jobs.detect import detect_all
 from wheatdet.jobs.held_out import load_labels
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.metrics.thresholds import COUNTED_SCORES, typical_score, unbiased_threshold
+from wheatdet.metrics.thresholds import (
+    COUNTED_SCORES,
+    calibrated,
+    typical_score,
+    unbiased_threshold,
+)
 from wheatdet.models.model_file import read_model
 
 MOST_BIAS = 0.033
@@ -29,6 +34,8 @@ def fitted(results: list[ImageResult], bias: float) -> float:
 
 def main(source: str, data: str, out: str, abroad: str, *folds: str) -> None:
     model, images = read_model(source), load_labels(Path(data), "val").images
+    native = detect_all(HeadCounter(model, scale="native"), images)[0]  # averaged weights are new
+    model = replace(model, info=calibrated(model.info, native, model.info.provenance["step"]))
     found = Detections.join([x.detections for x in detect_all(HeadCounter(model), images)[0]])
     usual = round(typical_score(found.above(COUNTED_SCORES).scores), 3)
     model = replace(model, info=replace(model.info, usual_score=usual))
