@@ -4,7 +4,7 @@ ONNX Runtime's fast kernel takes input channels in fours, and an image has three
 a row are read as one of twelve channels, and each step makes two output pixels. Both changes are
 free in the channels-last layout. The image's width must then be a multiple of four.
 
-A kernel that was pruned to 5 x 5 loses its ring of zeros here, and more than half of its cost.
+A kernel that was pruned to 5 x 5 loses its ring of zeros here, and half of its cost.
 """
 
 import math
