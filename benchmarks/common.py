@@ -22,9 +22,9 @@ _MEASURE = (
 )
 
 
-def held_out_negatives() -> list[Path]:
+def held_out_negatives(folder: Path = SHARED / "negatives") -> list[Path]:
     """Those of every fifth date. The bundled model trained on the others."""
-    files = sorted((SHARED / "negatives").rglob("*.jpg"))
+    files = sorted(folder.rglob("*.jpg"))
     dates = sorted({x.name[:8] for x in files})[::5]
     return [x for x in files if x.name[:8] in dates]
 

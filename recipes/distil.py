@@ -3,9 +3,9 @@
 python train.py 'plugins=[recipes.distil]' \\
     '+callbacks.distil={_target_:recipes.distil.Distil,teacher:MODEL}'
 
-Both must be SSDs with one level, of the same width. In most steps the teacher sees the crops
-flipped or transposed, so the student learns the mean of eight views. In the others it imitates the
-teacher's features too, which mends a pruned network quickly.
+Both must be SSDs with one level. In some steps the teacher sees the crops flipped or transposed, so
+the student learns the mean of eight views. In the others its features must explain the teacher's,
+which keeps what the teacher knows of fields that neither has seen.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 from torch.nn import functional
 
+from recipes.prune import least_squares
 from recipes.winograd import Winograd, speed_up
 from wheatdet.models.build import load_detector
 from wheatdet.models.losses import TaskAlignedLoss
@@ -54,7 +55,7 @@ class Distil(Callback):
         """`views` is the share of steps that draw one of the eight views."""
         self.teacher = load_detector(read_model(teacher))
         self.weight, self.feature_weight, self.views = weight, feature_weight, views
-        self._finest: dict[nn.Module, Tensor] = {}  # each backbone's latest map
+        self._maps: dict[nn.Module, list[Tensor]] = {}  # each backbone's latest
 
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.teacher.to(module.device)
@@ -62,7 +63,7 @@ class Distil(Callback):
             speed_up(self.teacher)
         self._backbone = module.get_submodule("detector.backbone")
         for backbone in (self._backbone, self.teacher.backbone):
-            backbone.register_forward_hook(lambda own, _, maps: self._finest.update({own: maps[0]}))
+            backbone.register_forward_hook(lambda own, _, maps: self._maps.update({own: maps}))
         module.get_submodule("objective").register_forward_hook(self._add_losses)
 
     @torch.no_grad()
@@ -71,7 +72,8 @@ class Distil(Callback):
     ) -> None:
         rng = np.random.default_rng(batch.position)
         self._view = View(*(rng.random(3) < 0.5).tolist()) if rng.random() < self.views else View()
-        self._taught = taught = self.teacher.dense(self._view.of(batch.images))
+        with trainer.precision_plugin.forward_context():
+            self._taught = taught = self.teacher.dense(self._view.of(batch.images))
         grid = taught.features.shape[2:]
         scores, boxes = taught.logits.sigmoid().unflatten(1, grid), taught.boxes.unflatten(1, grid)
         self._targets = self._view.undone(scores, boxes, batch.images.shape[1])
@@ -84,11 +86,19 @@ class Distil(Callback):
             f"taught_{name}": self.weight * loss
             for name, loss in TaskAlignedLoss()(output, self._targets).items()
         }
-        pairs = (
-            (output.features, self._taught.features),
-            (self._finest[self._backbone], self._finest[self.teacher.backbone]),
-        )
         if not any(self._view):
-            errors = [functional.mse_loss(own, aim) / aim.square().mean() for own, aim in pairs]
-            added["taught_features"] = self.feature_weight * torch.stack(errors).sum()
+            own = [output.features, *self._maps[self._backbone]]
+            aims = [self._taught.features, *self._maps[self.teacher.backbone]]
+            errors = [unexplained(*pair) for pair in zip(own, aims, strict=True)]
+            added["taught_features"] = self.feature_weight * torch.stack(errors).mean()
         return parts | added
+
+
+def unexplained(own: Tensor, aim: Tensor) -> Tensor:
+    """The share of the variance of `aim` (B, D, H, W) left by its best fit from `own` (B, C, H, W)."""
+    with torch.autocast(own.device.type, enabled=False):
+        x, y = (maps.permute(0, 2, 3, 1).flatten(0, 2).float() for maps in (own, aim))
+        x, y = x - x.mean(0), y - y.mean(0)
+        with torch.no_grad():  # at the optimum, the fit's own gradient is zero
+            fit = least_squares(x, y)
+        return functional.mse_loss(x @ fit, y) / y.square().mean()

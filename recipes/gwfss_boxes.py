@@ -2,7 +2,7 @@
 
 python -m recipes.gwfss_boxes GWFSS OUT [MODEL]
 
-The pictures that have no mask are copied to OUT/unmasked, for self-training.
+A picture that has no mask gets the heads that the model counts in it.
 """
 
 import shutil
@@ -54,17 +54,16 @@ def main(source: Path, out: Path, model: str | None = None) -> None:
     counter = HeadCounter(read_model(model), tta=True)
     (out / "images").mkdir(parents=True)
     images = []
-    for path in sorted((source / "masks").iterdir()):
-        photo = (source / "images" / path.name).with_suffix(".jpg")
-        mask, boxes = np.asarray(Image.open(path)) == _HEAD, as_boxes([])
-        if mask.any():
+    for photo in sorted((source / "images").iterdir()):
+        path, boxes = (source / "masks" / photo.name).with_suffix(".png"), as_boxes([])
+        if not path.exists():
+            boxes = counter.count(Photo(photo)).boxes
+        elif (mask := np.asarray(Image.open(path)) == _HEAD).any():
             boxes = boxes_from(mask, counter.count(Photo(photo)).candidates, counter.threshold)
-        domain = f"GWFSS_{path.name.partition('_')[0]}"
-        images.append(LabelledImage(photo.name, photo, boxes, str(path), domain=domain))
+        domain = f"GWFSS_{photo.name.partition('_')[0]}"
+        images.append(LabelledImage(photo.name, photo, boxes, str(photo), domain=domain))
         shutil.copyfile(photo, out / "images" / photo.name)
     gwhd.write(images, out, "train")
-    masked = {x.name for x in images}
-    shutil.copytree(source / "images", out / "unmasked", ignore=lambda *_: masked)
     print(f"{sum(len(x.boxes) for x in images)} model-labelled heads in {len(images)} images")
 
 

@@ -15,10 +15,15 @@ from benchmarks.common import SHARED, held_out_negatives
 
 _ENLARGED = (1024, 1024)  # training halves this, and leaves a small picture as it is
 
-if __name__ == "__main__":
-    small, large = (Path(sys.argv[1], name) for name in ("small", "large"))
+
+def main(source: Path, out: Path) -> None:
+    small, large = out / "small", out / "large"
     small.mkdir(parents=True)
     large.mkdir()
-    for file in set((SHARED / "negatives").rglob("*.jpg")) - set(held_out_negatives()):
+    for file in set(source.rglob("*.jpg")) - set(held_out_negatives(source)):
         shutil.copy(file, small)
         Image.open(file).resize(_ENLARGED).save(large / file.name, quality=95)
+
+
+if __name__ == "__main__":
+    main(SHARED / "negatives", Path(sys.argv[1]))

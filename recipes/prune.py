@@ -1,13 +1,10 @@
-"""Narrow a ResNet detector's blocks and stem. What stays stands in for what goes.
+"""A narrower copy of a ResNet detector, in which the channels that stay stand in for the others.
 
-python -m recipes.prune MODEL DATA OUT layer1.0=32 layer1.1=32 stem=5 ...
-
-The stem keeps its shape, with zeros around a smaller kernel. Freeze it in any later training.
+The stem keeps its shape, with zeros around a 5 x 5 kernel. Freeze it in any later training.
 """
 
-import sys
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,74 +12,123 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wheatdet.data.images.reading import read_scaled
-from wheatdet.jobs.held_out import load_labels
-from wheatdet.models.build import load_detector
-from wheatdet.models.model_file import read_model
-from wheatdet.models.pruning import keep_channels
+from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.models.build import build_detector, load_detector
+from wheatdet.models.model_file import ModelFile
 
 _EXAMPLES, _SIDE = 96, 256
-
-
-def input_of(layer: nn.Module, backbone: nn.Module, images: Tensor) -> Tensor:
-    seen: list[Tensor] = []
-    with layer.register_forward_pre_hook(lambda _, x: seen.append(x[0])):
-        for batch in images.split(16):
-            backbone(batch)
-    return torch.cat(seen)
-
-
-def prune_stem(weight: Tensor, pixels: Tensor, side: int) -> None:
-    """Refit the middle of each kernel, by least squares, to do the work of all of it."""
-    full = weight.shape[-1]
-    patches = functional.unfold(pixels, full, stride=full).mT.flatten(0, 1).double()
-    kept = functional.pad(torch.ones(3, side, side), [(full - side) // 2] * 4).flatten().bool()
-    kernels = torch.zeros_like(weight).flatten(1)
-    outputs = patches @ weight.flatten(1).T.double()
-    kernels[:, kept] = torch.linalg.lstsq(patches[:, kept], outputs).solution.T.float()
-    weight.copy_(kernels.view_as(weight))
-
-
-def prune_block(block: nn.Module, inner: Tensor, width: int) -> None:
-    """Drop, one by one, the channel whose least-squares stand-in changes the output least."""
-    conv, norm = block.get_submodule("conv2"), block.get_submodule("bn2")
-    activations = inner.permute(0, 2, 3, 1).flatten(0, 2)
-    weight, mean = conv.get_parameter("weight"), activations.mean(0).double()
-    covariance = activations.T.cov().double()
-    covariance += 1e-5 * covariance.diag().mean() * torch.eye(len(mean))
-    gain = norm.get_parameter("weight") / (norm.get_buffer("running_var") + 1e-5).sqrt()
-    kept = torch.arange(len(mean))
-    while True:
-        inverse = covariance[kept][:, kept].inverse()
-        folded = torch.einsum("ocyx,ck->okyx", weight.double(), covariance[:, kept] @ inverse)
-        if len(kept) == width:
-            break
-        harm = (folded * gain[:, None, None, None]).square().sum((0, 2, 3)) / inverse.diag()
-        kept = kept[torch.arange(len(kept)) != harm.argmin()]
-    lost = weight.sum((2, 3)).double() @ mean - folded.sum((2, 3)) @ mean[kept]
-    norm.get_buffer("running_mean").sub_(lost.float())
-    keep_channels(block, kept)
-    conv.get_parameter("weight").copy_(folded)
+_PATCHES = 40_000
+_STEM = "backbone.body.conv1"
 
 
 @torch.no_grad()
-def main(source: str, data: Path, out: Path, widths: dict[str, int]) -> None:
-    model = read_model(source)
-    detector, train = load_detector(model), load_labels(data, "train").images
+def pruned(
+    model: ModelFile, train: list[LabelledImage], widths: dict[str, int], channels: int
+) -> ModelFile:
+    """Each convolution in turn is refitted to its old output, from the inputs that it now gets."""
+    torch.manual_seed(0)
     chosen = np.random.default_rng(0).permutation(len(train))[:_EXAMPLES]
     crops = [read_scaled(train[i].file, model.info.scale)[:_SIDE, :_SIDE] for i in chosen]
-    images, backbone = torch.from_numpy(np.stack(crops)), detector.backbone
-    if side := widths.pop("stem", None):
-        stem = backbone.body.conv1
-        prune_stem(stem.weight, input_of(stem, backbone, images), side)
-    for name, width in widths.items():
-        block = backbone.body.get_submodule(name)
-        prune_block(block, input_of(block.conv2, backbone, images), width)
-    old = model.info.architecture
-    info = replace(model.info, architecture=replace(old, block_widths=old.block_widths | widths))
-    weights = {name: value.numpy() for name, value in detector.state_dict().items()}
-    replace(model, info=info, weights=weights, graph=None).save(out)
+    images = torch.from_numpy(np.stack(crops))
+    architecture = replace(model.info.architecture, block_widths=widths, channels=channels)
+    old, new = load_detector(model), build_detector(architecture).eval()
+    kept: dict[str, Tensor] = {}
+    for name, conv in new.named_modules():
+        if not isinstance(conv, nn.Conv2d):
+            continue
+        before, reader = old.get_submodule(name), _reader(name)
+        if reader and reader not in kept:
+            kept[reader] = most_telling(_input_of(old, reader, images), conv.out_channels)
+        rows = kept[reader] if reader else torch.arange(conv.out_channels)
+        aim = _convolved(_input_of(old, name, images), before)[:, rows]
+        offset = refit(conv, _input_of(new, name, images), aim, ring=int(name == _STEM))
+        if conv.bias is not None:
+            conv.bias.copy_(before.get_parameter("bias") + offset)
+            continue
+        norm = _norm(name)
+        state = old.get_submodule(norm).state_dict()
+        state = {key: x[rows] if x.dim() else x for key, x in state.items()}
+        state["running_mean"] -= offset
+        new.get_submodule(norm).load_state_dict(state)
+    weights = {name: value.numpy() for name, value in new.state_dict().items()}
+    return ModelFile(replace(model.info, architecture=architecture), weights)
 
 
-if __name__ == "__main__":
-    pairs = (argument.split("=") for argument in sys.argv[4:])
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), {name: int(x) for name, x in pairs})
+def least_squares(x: Tensor, y: Tensor) -> Tensor:
+    """The (C, D) matrix that best takes `x` (N, C) to `y` (N, D), with a little ridge."""
+    gram = (x.T @ x).double()
+    gram += 1e-4 * gram.diag().mean() * torch.eye(len(gram), device=x.device)
+    return torch.linalg.solve(gram, (x.T @ y).double()).float()
+
+
+def most_telling(maps: Tensor, width: int) -> Tensor:
+    """Channels of (B, C, H, W), each the one that explains most of what the earlier ones leave."""
+    left = maps.permute(1, 0, 2, 3).flatten(1).cov().double()
+    floor, kept = 1e-9 * left.trace(), []
+    for _ in range(width):
+        gain = left.square().sum(0) / (left.diag() + floor)
+        gain[kept] = -1
+        kept.append(best := int(gain.argmax()))
+        left = left - left[best].outer(left[best]) / (left[best, best] + floor)
+    return torch.tensor(sorted(kept))
+
+
+def refit(conv: nn.Conv2d, inputs: Tensor, aim: Tensor, ring: int = 0) -> Tensor:
+    """Set the kernels, with `ring` zeros on each side. Returns what to add to each output."""
+    side, share = conv.kernel_size[0] - 2 * ring, _PATCHES / aim[:, 0].numel()
+    xs, ys = [], []
+    for image, target in zip(inputs, aim, strict=True):
+        patches = functional.unfold(image, side, padding=side // 2, stride=conv.stride)
+        drawn = torch.rand(patches.shape[1]) < share
+        xs.append(patches.T[drawn])
+        ys.append(target.flatten(1).T[drawn])
+    x, y = torch.cat(xs), torch.cat(ys)
+    fit = least_squares(x - x.mean(0), y - y.mean(0))
+    conv.weight.data.copy_(functional.pad(fit.T.unflatten(1, (-1, side, side)), [ring] * 4))
+    return y.mean(0) - x.mean(0) @ fit
+
+
+def _reader(name: str) -> str | None:
+    """A layer whose input holds this one's output. Outputs that are added share theirs."""
+    stage_readers = {"layer2": "neck.laterals.0", "layer3": "neck.laterals.1"}
+    match name.split("."):
+        case ["backbone", "body", _, _, "conv1"]:
+            return name.replace("conv1", "conv2")
+        case ["backbone", "body", stage, *_]:
+            return stage_readers.get(stage, "backbone.body.layer2.0.conv1")
+        case ["neck", "coarser", _, "0"]:
+            return f"{name[:-1]}1"
+        case ["neck", *_]:
+            return "heads.0.tower.0"
+        case ["heads", _, "tower", depth]:
+            return "heads.0.tower.1" if depth == "0" else "heads.0.score"
+    return None
+
+
+def _norm(name: str) -> str:
+    if not name.startswith("backbone."):
+        return f"{name}.norm"
+    return name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+
+
+def _convolved(inputs: Tensor, conv: nn.Module) -> Tensor:
+    assert isinstance(conv, nn.Conv2d)
+    return functional.conv2d(inputs, conv.weight, None, conv.stride, conv.padding)
+
+
+class _SeenEnoughError(Exception):
+    """The layers after the one that is asked for need not run."""
+
+
+def _input_of(detector: nn.Module, name: str, images: Tensor) -> Tensor:
+    seen: list[Tensor] = []
+
+    def stop(_: nn.Module, inputs: tuple[Tensor]) -> None:
+        seen.append(inputs[0])
+        raise _SeenEnoughError
+
+    with detector.get_submodule(name).register_forward_pre_hook(stop):
+        for batch in images.split(16):
+            with suppress(_SeenEnoughError):
+                detector(batch)
+    return torch.cat(seen)

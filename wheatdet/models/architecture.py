@@ -32,7 +32,7 @@ class Architecture:
     levels: list[Level]
     nms_iou: float
     second_stage: SecondStage | None = None
-    block_widths: dict[str, int] = field(default_factory=dict)  # inside a pruned ResNet's blocks
+    block_widths: dict[str, int] = field(default_factory=dict)  # of a pruned ResNet
     detector: dict[str, Any] | None = None  # a plugin's class, as `_target_`, and its arguments
 
     @classmethod

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wheatdet.errors import UserError
+from wheatdet.models.pruning import narrow
 from wheatdet.plugins import import_plugin, named_plugins
 
 # How vision transformers and Swin transformers are told to take any image size.
@@ -22,7 +23,14 @@ class Backbone(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, finest: int, coarsest: int, pretrained: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        finest: int,
+        coarsest: int,
+        pretrained: bool,
+        widths: dict[str, int] | None = None,
+    ) -> None:
         super().__init__()
         _require_registered(name)
         outline = _features(name, pretrained=False).feature_info
@@ -39,6 +47,7 @@ class Backbone(nn.Module):
             )
         self.body = _features(name, pretrained, out_indices=[stages[s] for s in self.strides])
         _drop_unused_blocks(self.body)
+        narrow(self.body, widths or {})
         self.channels_last_output = getattr(self.body, "output_fmt", None) == "NHWC"
         for key in ("mean", "std"):
             self.register_buffer(key, torch.tensor(self.body.pretrained_cfg[key]) * 255)

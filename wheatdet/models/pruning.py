@@ -1,21 +1,27 @@
-"""Removing channels from inside a ResNet's basic blocks, which leaves their outputs' shape."""
+"""A ResNet of basic blocks with fewer channels."""
 
-import torch
-from torch import Tensor, nn
-
-
-def narrow_blocks(body: nn.Module, widths: dict[str, int]) -> None:
-    for name, width in widths.items():
-        keep_channels(body.get_submodule(name), torch.arange(width))
+from torch import nn
 
 
-@torch.no_grad()
-def keep_channels(block: nn.Module, kept: Tensor) -> None:
-    first, norm, second = map(block.get_submodule, ("conv1", "bn1", "conv2"))
-    for layer, axis in ((first, 0), (norm, 0), (second, 1)):
-        for name, values in layer.named_parameters():
-            setattr(layer, name, nn.Parameter(values.index_select(axis, kept)))
-    for name in ("running_mean", "running_var"):
-        setattr(norm, name, norm.get_buffer(name)[kept])
-    for layer, name in ((first, "out_channels"), (norm, "num_features"), (second, "in_channels")):
-        setattr(layer, name, len(kept))
+def narrow(body: nn.Module, widths: dict[str, int]) -> None:
+    """`layer2` is the width of a stage's output, and `layer2.0` that inside one of its blocks."""
+    if not widths:
+        return
+    inputs = _resize(body, "conv1", "bn1", 3, widths.get("layer1"))
+    for name, block in body.named_modules():
+        if name.count(".") == 1 and hasattr(block, "conv2"):
+            inner = _resize(block, "conv1", "bn1", inputs, widths.get(name))
+            outputs = _resize(block, "conv2", "bn2", inner, widths.get(name.partition(".")[0]))
+            if isinstance(block.downsample, nn.Module):
+                _resize(block.downsample, "0", "1", inputs, outputs)
+            inputs = outputs
+
+
+def _resize(parent: nn.Module, conv: str, norm: str, inputs: int, outputs: int | None) -> int:
+    old = getattr(parent, conv)
+    outputs = outputs or old.out_channels
+    if (inputs, outputs) != (old.in_channels, old.out_channels):
+        new = nn.Conv2d(inputs, outputs, old.kernel_size, old.stride, old.padding, bias=False)
+        setattr(parent, conv, new)
+        setattr(parent, norm, nn.BatchNorm2d(outputs))
+    return outputs

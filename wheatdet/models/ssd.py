@@ -10,7 +10,6 @@ from wheatdet.models.detector import Detector
 from wheatdet.models.heads import DenseHead
 from wheatdet.models.neck import FeaturePyramid
 from wheatdet.models.nms import batched_nms
-from wheatdet.models.pruning import narrow_blocks
 from wheatdet.models.structures import DenseOutput, Objective, Truth
 from wheatdet.models.voting import voted_boxes
 from wheatdet.ops import PriorBox
@@ -24,9 +23,12 @@ class SSD(Detector):
         levels = sorted(architecture.levels, key=lambda level: level.stride)
         self.strides = [level.stride for level in levels]
         self.backbone = Backbone(
-            architecture.backbone, self.strides[0], architecture.backbone_stride, pretrained
+            architecture.backbone,
+            self.strides[0],
+            architecture.backbone_stride,
+            pretrained,
+            architecture.block_widths,
         )
-        narrow_blocks(self.backbone.body, architecture.block_widths)
         self.neck = FeaturePyramid(
             self.backbone.strides,
             self.backbone.channels,

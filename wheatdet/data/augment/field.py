@@ -35,6 +35,7 @@ class FieldAugment:
         dense_share: float = 0.35,
         min_visibility: float = 0.3,
         poor_share: float = 0.0,
+        shake_share: float = 0.0,
     ) -> None:
         if not isinstance(size, int) or size < 64:
             raise ValueError(f"augment.size must be a whole number, 64 or more, not {size}")
@@ -53,12 +54,14 @@ class FieldAugment:
             A.ImageCompression(quality_range=(35, 80)),
             A.Sharpen(alpha=(0.1, 0.3), lightness=(0.8, 1.0)),
         ]
+        shake = [A.MotionBlur((7, 15), allow_shifted=False, p=shake_share)] if shake_share else []
         self.pipeline = A.Compose(
             [
                 A.D4(),
                 A.HueSaturationValue(round(10 * colour), round(30 * colour), 0, p=0.7),
                 A.ToGray(p=min(0.03 * colour, 1)),
                 A.OneOf(degradations, p=degrade_share),
+                *shake,
             ],
             bbox_params=A.BboxParams("pascal_voc", clip=True, filter_invalid_bboxes=True),
         )

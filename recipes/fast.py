@@ -1,0 +1,71 @@
+"""Build the model `fast`: a pruned copy of a teacher that never saw `abroad`, distilled from it.
+
+python -m recipes.fast WORK [--minutes 150]
+
+A stage whose result is in WORK already is not run again.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cyclopts
+
+from benchmarks.common import SHARED
+from recipes import gwfss_boxes, negatives, turned
+from recipes.prune import pruned
+from wheatdet.jobs.held_out import load_labels
+from wheatdet.models.model_file import read_model
+
+TEACHER = Path(__file__).with_name("without_abroad.safetensors")
+WIDTHS = {
+    "layer1": 32, "layer1.0": 16, "layer1.1": 16,
+    "layer2": 80, "layer2.0": 64, "layer2.1": 48,
+    "layer3": 160, "layer3.0": 128, "layer3.1": 96,
+}  # fmt: skip
+CHANNELS = 64
+
+
+def prepare(work: Path, shared: Path) -> list[str]:
+    """Write the model-labelled sets, and return the settings that train on all the data."""
+    teacher, gwhd, more = str(TEACHER), shared / "gwhd", shared / "gwhd_more"
+    if not (done := work / "data/done").exists():
+        shutil.rmtree(done.parent, ignore_errors=True)
+        negatives.main(shared / "negatives", work / "data/negatives")
+        gwfss_boxes.main(shared / "gwfss", work / "data/gwfss", teacher)
+        turned.main(str(gwhd), "train", str(work / "data/turned"), teacher)
+        turned.main(str(more), "train", str(work / "data/turned_more"), teacher)
+        turned.main(str(work / "data/gwfss"), "train", str(work / "data/turned_gwfss"), teacher, "2")
+        done.touch()
+    shares = {"turned": 0.2, "turned_more": 0.08, "gwfss": 0.11, "turned_gwfss": 0.09}
+    extra = {more: 0.12} | {work / "data" / name: share for name, share in shares.items()}
+    return [
+        f"data.root={gwhd}",
+        f"data.negatives=[{work / 'data/negatives'}]",
+        *(f"+data.extra.{x.name}={{root:{x},share:{share}}}" for x, share in extra.items()),
+    ]
+
+
+def distil(start: Path, run: Path, *settings: str) -> None:
+    command = [
+        *(sys.executable, "-m", "wheatdet", "train", "experiment=bundled", f"init={start}"),
+        *("plugins=[recipes.distil]", "pack=false", "scheduler=linear", "data.cache_gb=4"),
+        f"+callbacks.distil={{_target_:recipes.distil.Distil,teacher:{TEACHER},views:0.4}}",
+        *("augment.shake_share=0.04", "augment.colour=1.25", "optimizer.lr=2.5e-3"),
+        *("optimizer.weight_decay=0.02", f"run_dir={run}", *settings),
+    ]
+    subprocess.run(command, check=True)
+
+
+def main(work: Path, *, minutes: float = 150, shared: Path = SHARED) -> None:
+    settings = prepare(work := work.resolve(), shared)
+    if not (start := work / "pruned.safetensors").exists():
+        train = load_labels(shared / "gwhd", "train").images
+        pruned(read_model(TEACHER), train, WIDTHS, CHANNELS).save(start)
+    if not (work / "run/model.safetensors").exists():
+        distil(start, work / "run", *settings, f"minutes={minutes}")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
