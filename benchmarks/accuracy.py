@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.common import GWHD, MODEL, SHARED, held_out_negatives
 from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.sources import Photo
-from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels, seen_by
+from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.held_out import load_labels, seen_by
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain

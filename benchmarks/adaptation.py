@@ -16,9 +16,9 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
-from wheatdet.jobs.calibrate import fit_model
-from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.adapting.calibrate import fit_model
+from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import bias_interval, count_interval
 from wheatdet.models.model_file import read_model

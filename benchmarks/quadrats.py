@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import GWHD, SHARED, median_seconds
-from wheatdet.counting.quadrat.finder import SIDE, find_frame
-from wheatdet.counting.quadrat.frame import Frame, polygon_area
+from wheatdet.counting.quadrat.finder import SIDE, find_quadrat
+from wheatdet.counting.quadrat.geometry import Quadrat, polygon_area
 from wheatdet.counting.sources import Photo
 from wheatdet.data.images.reading import read_image
 from wheatdet.data.sources.drawn_frames import draw_frame
@@ -50,11 +50,11 @@ def scene(seed: int, tile: int = 400) -> tuple[np.ndarray, np.ndarray]:
     return draw_frame(rgb, corners, width, colour, crossbars, rng.uniform(0, 1 / 3), seed), corners
 
 
-def found_in(photo: Photo) -> Frame | None:
-    return find_frame(photo.overview(SIDE / max(photo.size)), photo.size)
+def found_in(photo: Photo) -> Quadrat | None:
+    return find_quadrat(photo.overview(SIDE / max(photo.size)), photo.size)
 
 
-def verdict(frame: Frame | None, true: np.ndarray) -> str:
+def verdict(frame: Quadrat | None, true: np.ndarray) -> str:
     if frame is None:
         return "not found"
     apart = np.linalg.norm(true[:, None] - frame.corners, axis=2).min(axis=1).max()

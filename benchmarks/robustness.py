@@ -15,8 +15,8 @@ from wheatdet.counting.sources import Photo
 from wheatdet.data.images.reading import read_image
 from wheatdet.data.images.resampling import resize, scaled_size
 from wheatdet.data.labels.label_set import LabelledImage
-from wheatdet.jobs.detect import as_results
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.evaluation.detect import as_results
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile, read_model

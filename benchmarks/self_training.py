@@ -15,8 +15,8 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.images.reading import read_image
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
-from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.metrics.summary import compute_metrics_by_domain
 from wheatdet.metrics.thresholds import calibrate
 from wheatdet.models.model_file import read_model

@@ -15,16 +15,16 @@ import cyclopts
 from benchmarks.common import SHARED
 from recipes import gwfss_boxes, negatives, turned
 from recipes.prune import pruned
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.models.model_file import read_model
 
 TEACHER = Path(__file__).with_name("without_abroad.safetensors")
 WIDTHS = {
-    "layer1": 32, "layer1.0": 16, "layer1.1": 16,
-    "layer2": 80, "layer2.0": 64, "layer2.1": 48,
-    "layer3": 160, "layer3.0": 128, "layer3.1": 96,
+    "layer1": 32, "layer1.0": 32, "layer1.1": 32,
+    "layer2": 64, "layer2.0": 64, "layer2.1": 64,
+    "layer3": 128, "layer3.0": 128, "layer3.1": 64,
 }  # fmt: skip
-CHANNELS = 64
+CHANNELS = 48
 
 
 def prepare(work: Path, shared: Path) -> list[str]:
@@ -36,7 +36,9 @@ def prepare(work: Path, shared: Path) -> list[str]:
         gwfss_boxes.main(shared / "gwfss", work / "data/gwfss", teacher)
         turned.main(str(gwhd), "train", str(work / "data/turned"), teacher)
         turned.main(str(more), "train", str(work / "data/turned_more"), teacher)
-        turned.main(str(work / "data/gwfss"), "train", str(work / "data/turned_gwfss"), teacher, "2")
+        turned.main(
+            str(work / "data/gwfss"), "train", str(work / "data/turned_gwfss"), teacher, "2"
+        )
         done.touch()
     shares = {"turned": 0.2, "turned_more": 0.08, "gwfss": 0.11, "turned_gwfss": 0.09}
     extra = {more: 0.12} | {work / "data" / name: share for name, share in shares.items()}

@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks.accuracy import out_of_fold
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.boxes import Detections
-from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.thresholds import (
     COUNTED_SCORES,

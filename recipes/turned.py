@@ -20,7 +20,7 @@ from wheatdet.data.images.reading import PADDING_COLOUR, read_scaled
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.training_set import typical_side
-from wheatdet.jobs.held_out import load_labels
+from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.models.model_file import read_model
 
 _DEGREES = (20, 70)

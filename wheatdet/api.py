@@ -10,19 +10,19 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.counter import Count, HeadCounter, joined
-from wheatdet.counting.crosschecks import cross_check
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
+from wheatdet.counting.review.crosschecks import cross_check
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
-from wheatdet.jobs.count import run_count
-from wheatdet.jobs.count_plan import CountJob
+from wheatdet.jobs.counting.count import run_count
+from wheatdet.jobs.counting.plan import CountJob
+from wheatdet.jobs.counting.publish import run_report
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
-from wheatdet.jobs.publish import run_report
 from wheatdet.models.model_file import read_model
 from wheatdet.results.summary import Summary
-from wheatdet.trials.plot_files import LayoutOptions
+from wheatdet.trials.layouts.plot_files import LayoutOptions
 
 PathLike = str | Path
 

@@ -23,7 +23,7 @@ from tests.helpers import (
 )
 from tests.jobs.test_mosaics import write_plots, write_raster
 from tests.shared import REPOSITORY
-from wheatdet.jobs import sample
+from wheatdet.jobs.counting import sample
 from wheatdet.training.config import compose_config
 
 PAGES = {x.stem: x for x in (REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md")))}

@@ -6,8 +6,8 @@ import wheatdet
 from tests.helpers import SQUARE, field, rows, write_field, write_framed, write_text
 from tests.shared import SHARED, needs_shared
 from wheatdet.counting.cut_heads import completed
-from wheatdet.counting.quadrat.finder import find_frame
-from wheatdet.counting.quadrat.frame import Frame, QuadratSize, polygon_area
+from wheatdet.counting.quadrat.finder import find_quadrat
+from wheatdet.counting.quadrat.geometry import Quadrat, QuadratSize, polygon_area
 from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.errors import UserError
@@ -18,7 +18,7 @@ TURNED = np.array([(90, 300), (330, 70), (560, 320), (310, 560)])
 
 
 def found_in(rgb):
-    return find_frame(Image.fromarray(rgb), rgb.shape[1::-1])
+    return find_quadrat(Image.fromarray(rgb), rgb.shape[1::-1])
 
 
 def corners_in(row):
@@ -120,7 +120,7 @@ def test_a_wrong_size_is_refused(text):
 
 
 def test_the_tip_of_a_head_under_the_bar_is_not_counted():
-    frame = Frame.of_user(np.array([0, 0, 400, 0, 400, 400, 0, 400]))
+    frame = Quadrat.of_user(np.array([0, 0, 400, 0, 400, 400, 0, 400]))
     tip, most, whole, small = (
         [100, 0, 160, 20],
         [350, 100, 400, 160],

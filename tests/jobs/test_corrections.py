@@ -13,12 +13,12 @@ from wheatdet.app import work
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.errors import UserError
-from wheatdet.jobs import learn
+from wheatdet.jobs.adapting import learn
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.metrics.intervals import bias_interval
 from wheatdet.results.corrections import Edit, Subject
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.replay import Marks, replay
+from wheatdet.results.replay import CorrectedBoxes, replay
 
 OPTIONS = ("--gsd-mm", 0.3, "--plots", "layout.csv")
 NEW = [200, 200, 212, 212]
@@ -82,7 +82,7 @@ def test_edits_survive_report_resume_and_a_recount(cli, count, heads):
 
 def test_a_better_model_does_not_double_an_edit():
     head, duplicate, missed = [0, 0, 50, 50], [5, 5, 55, 55], [100, 0, 150, 50]
-    marks = Marks(as_boxes([head, duplicate]))
+    marks = CorrectedBoxes(as_boxes([head, duplicate]))
     steps = [marks.step("remove", duplicate), marks.step("add", missed)]
     edits = [Edit(n, Subject("a", "p"), [step], "") for n, step in enumerate(steps, 1)]
     for found in ([head, duplicate], [head], [head, [102, 3, 149, 55]]):

@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import FIXTURES, contents, rows, write_field, write_text
 from tests.jobs.test_mosaics import write_plots
 from wheatdet.errors import UserError
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 
 GRID = ("grid", "--corners", "1,44 1.001,44 1.001,43.999 1,43.999", "--rows", 2, "--columns", 3)
 

@@ -9,7 +9,7 @@ import torch
 from tests.helpers import finish, start, torchrun, write_dataset
 from tests.training.saboteurs import LOSS, PLUGIN
 from wheatdet.data.labels.formats import read_dataset
-from wheatdet.jobs.detect import own_labels
+from wheatdet.jobs.evaluation.detect import own_labels
 from wheatdet.models.model_file import read_model
 
 EMPTY_RANK = (PLUGIN, "augment._target_=tests.training.saboteurs.NoHeadsOnLastRank")

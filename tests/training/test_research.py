@@ -19,7 +19,7 @@ from wheatdet.data.boxes import as_boxes, ious
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import cross_validation
-from wheatdet.jobs.sweep_summary import SweepRun, summarise, summary_folder
+from wheatdet.jobs.evaluation.sweep_summary import SweepRun, summarise, summary_folder
 from wheatdet.models.backbone import Backbone
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model

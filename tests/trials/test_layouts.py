@@ -2,7 +2,7 @@ import pytest
 
 from tests.helpers import write_book, write_text
 from wheatdet.errors import UserError
-from wheatdet.trials.plot_files import LayoutOptions, read_layout
+from wheatdet.trials.layouts.plot_files import LayoutOptions, read_layout
 
 LIST = [["Plot ID", "Row", "Col", "Line"], ["T_1", 1, 1, "A"], ["T_2", 1, 2, "B"]]
 

@@ -6,7 +6,7 @@ from wheatdet.counting.rows import ImageRow
 from wheatdet.errors import UserError
 from wheatdet.trials.dates import column_dates, date_in
 from wheatdet.trials.layout import Layout
-from wheatdet.trials.lists import as_layout
+from wheatdet.trials.layouts.lists import as_layout
 from wheatdet.trials.matching import match_photos
 
 NAMED = ["AYT_26_1", "AYT_26_11", "AYT 26 1 b", "2026-01-12"]

@@ -13,7 +13,7 @@ from wheatdet.app.workspace import Workspace, holds_count, unused
 from wheatdet.data.images.reading import MAX_FILE_BYTES, is_hidden, is_image
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
-from wheatdet.results.ledger import is_below
+from wheatdet.outputs.ledger import is_below
 
 _OFFERED = {
     "photos": {".tif", ".tiff"},

@@ -16,7 +16,7 @@ from wheatdet.app import files, work
 from wheatdet.app.worker import FieldError
 from wheatdet.app.workspace import OpenCount, Workspace, holds_count
 from wheatdet.errors import UserError, explain
-from wheatdet.jobs.learn import ENOUGH_TO_FINE_TUNE
+from wheatdet.jobs.adapting.learn import ENOUGH_TO_FINE_TUNE
 from wheatdet.results.count_results import is_finished
 from wheatdet.results.journal import SETTINGS
 

@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.rows import ImageRow, PlotRow, Row
-from wheatdet.counting.sources import Picture
+from wheatdet.counting.sources import ImageSource
 from wheatdet.data.boxes import areas, ious
 from wheatdet.data.images.resampling import scaled_size
 from wheatdet.errors import UserError
-from wheatdet.jobs import learn
+from wheatdet.jobs.adapting import learn
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.reports.attention import figure_of
 from wheatdet.results.corrections import standing
@@ -34,7 +34,7 @@ _AROUND_A_PLOT = 100  # pixels
 class Shown:
     """A photo, or the part of a mosaic around one plot."""
 
-    source: Picture
+    source: ImageSource
     origin: np.ndarray
     size: np.ndarray
 

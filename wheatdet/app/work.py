@@ -15,17 +15,17 @@ from wheatdet.app.worker import FieldError, about
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import require_countable
 from wheatdet.errors import UserError
-from wheatdet.jobs import learn as learning
-from wheatdet.jobs import sample as samples
-from wheatdet.jobs.count import run_count
-from wheatdet.jobs.count_plan import CountJob, CountPlan
+from wheatdet.jobs.adapting import learn as learning
+from wheatdet.jobs.counting import sample as samples
+from wheatdet.jobs.counting.count import run_count
+from wheatdet.jobs.counting.plan import CountJob, CountPlan
+from wheatdet.jobs.counting.preview import preview_matches, preview_pictures
+from wheatdet.jobs.counting.publish import output_names, run_report
 from wheatdet.jobs.inputs import find_inputs
 from wheatdet.jobs.parallel import progress_listeners
-from wheatdet.jobs.preview import preview_matches, preview_pictures
-from wheatdet.jobs.publish import output_names, run_report
 from wheatdet.models.model_file import read_model
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import CountResults, is_finished
-from wheatdet.results.folder import OutputFolder
 from wheatdet.results.state import SavedJob
 from wheatdet.trials.dates import date_in, is_iso
 
@@ -89,7 +89,7 @@ def learn(root: Path, fine_tune: bool) -> dict[str, Any]:
     return asdict(lesson) | {"better": lesson.is_better}
 
 
-def _fine_tune(results: CountResults) -> learning.Lesson:
+def _fine_tune(results: CountResults) -> learning.AdaptationResult:
     from wheatdet.training.train import train
 
     rows, model = learning.checked(results), learning.model_of(results)
@@ -111,7 +111,7 @@ def _fine_tune(results: CountResults) -> learning.Lesson:
     figures = (
         verdict[x][name] for name in ("count_mae", "count_bias") for x in ("before", "after")
     )
-    return learning.Lesson(
+    return learning.AdaptationResult(
         "Fine-tuned", run.relative_to(results.root).as_posix(), verdict["images"], *figures
     )
 

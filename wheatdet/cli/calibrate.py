@@ -36,9 +36,9 @@ def calibrate(
     """
     from wheatdet.counting.counter import HeadCounter
     from wheatdet.counting.ground import GroundScale
-    from wheatdet.jobs.calibrate import calibrate_model, read_counts
+    from wheatdet.jobs.adapting.calibrate import calibrate_model, read_counts
     from wheatdet.models.model_file import locate_model, read_model
-    from wheatdet.results.folder import OutputFolder
+    from wheatdet.outputs.folder import OutputFolder
 
     counter = HeadCounter(read_model(model), scale=scale, tta=tta, device=device)
     files, heads = read_counts(counts, encoding)

@@ -66,8 +66,8 @@ def count(
     """
     given = dict(locals())
     from wheatdet.counting.counter import HeadCounter
-    from wheatdet.jobs.count import run_count
-    from wheatdet.jobs.count_plan import CountJob
+    from wheatdet.jobs.counting.count import run_count
+    from wheatdet.jobs.counting.plan import CountJob
     from wheatdet.models.model_file import read_model
 
     job = CountJob.of(given)
@@ -94,8 +94,8 @@ def report(
         plots: Another layout, export or table of image,plot.
         overlays: Also write each photo with its heads drawn.
     """
-    from wheatdet.jobs.publish import run_report
-    from wheatdet.trials.plot_files import LayoutOptions
+    from wheatdet.jobs.counting.publish import run_report
+    from wheatdet.trials.layouts.plot_files import LayoutOptions
 
     layout = LayoutOptions(plots_sheet, plot_id, name_pattern, encoding)
     return _show(run_report(results, plots, layout, overlays), results)

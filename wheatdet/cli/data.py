@@ -31,8 +31,8 @@ def check(
         out: The folder for the page with the contact sheet. Default: a temporary one.
     """
     from wheatdet.jobs import check_data
+    from wheatdet.outputs.folder import OutputFolder
     from wheatdet.reports.data_page import data_page
-    from wheatdet.results.folder import OutputFolder
 
     if out:  # refuse before the slow part
         OutputFolder.for_command(out, "check", ["report.html"], [path], overwrite)

@@ -34,10 +34,10 @@ def evaluate(
         predictions: A table of image,x1,y1,x2,y2,score to score instead of a model.
     """
     from wheatdet.counting.counter import HeadCounter
-    from wheatdet.jobs import evaluate as job
-    from wheatdet.jobs.held_out import load_labels, seen_by
+    from wheatdet.jobs.evaluation import evaluate as job
+    from wheatdet.jobs.evaluation.held_out import load_labels, seen_by
     from wheatdet.models.model_file import locate_model, read_model
-    from wheatdet.results.folder import OutputFolder
+    from wheatdet.outputs.folder import OutputFolder
 
     if predictions:
         if model or tta or scale != "auto" or device != "auto":
@@ -70,7 +70,7 @@ def compare(evaluations: list[Path], /, *, out: Path, overwrite: options.Overwri
         evaluations: Folders that evaluate wrote. The first is the baseline.
         out: The folder for the results.
     """
-    from wheatdet.jobs.compare import run_compare
+    from wheatdet.jobs.evaluation.compare import run_compare
 
     print(*run_compare(evaluations, out, overwrite), sep="\n")
     print(f"Results are in {out}; open {out / 'report.html'}")

@@ -12,7 +12,7 @@ def export(*, out: Path, model: options.Model = None, overwrite: options.Overwri
         out: The .onnx file to write.
     """
     from wheatdet.models.model_file import locate_model, read_model
-    from wheatdet.results.folder import OutputFolder
+    from wheatdet.outputs.folder import OutputFolder
 
     folder = OutputFolder.for_file(out, [locate_model(model)], overwrite)
     from wheatdet.export.onnx_graph import export_graph
@@ -42,7 +42,7 @@ def pack(
     """
     from wheatdet.jobs.pack import describe_packing, images_for_packing, pack_model
     from wheatdet.models.model_file import locate_model, read_model
-    from wheatdet.results.folder import OutputFolder
+    from wheatdet.outputs.folder import OutputFolder
 
     source = read_model(model)
     train, val, files = images_for_packing(source, data, head_class, format)

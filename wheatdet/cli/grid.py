@@ -28,7 +28,7 @@ def grid(
     """
     if out.suffix.lower() not in (".geojson", ".gpkg", ".shp"):
         raise UserError("--out must end in .geojson, .gpkg or .shp.")
-    from wheatdet.results.folder import OutputFolder
+    from wheatdet.outputs.folder import OutputFolder
     from wheatdet.trials.grid import make_grid
 
     # An index that is left from another shapefile would hide plots.

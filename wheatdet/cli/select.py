@@ -25,7 +25,7 @@ def select(
         out: The folder for selection.csv, the images and their pre-labels.
         crop: Write only a square of this many pixels from each larger photo.
     """
-    from wheatdet.jobs.select import run_select
+    from wheatdet.jobs.adapting.select import run_select
     from wheatdet.models.model_file import read_model
 
     picked, failures, notes = run_select(read_model(model), paths, n, out, crop, device, overwrite)

@@ -73,7 +73,7 @@ def train(*arguments: str) -> int:
 
 def _sweep(overrides: list[str]) -> int:
     """Each run gets a process of its own, so that it can start DDP ranks and fail alone."""
-    from wheatdet.jobs.sweep_summary import summarise, summary_folder
+    from wheatdet.jobs.evaluation.sweep_summary import summarise, summary_folder
     from wheatdet.training import sweeps
     from wheatdet.training.config import compose_config
 

@@ -8,17 +8,17 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting import quality, trust
 from wheatdet.counting.camera import Doubt
-from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.cut_heads import completed, shares_inside
 from wheatdet.counting.engines import Engine, make_engine
-from wheatdet.counting.evidence import detection_stats
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.predictor import TiledPredictor
-from wheatdet.counting.quadrat.frame import Frame
+from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.counting.review import quality, trust
+from wheatdet.counting.review.crosschecks import PhotoStats
+from wheatdet.counting.review.evidence import detection_stats
 from wheatdet.counting.scale import find_scale
-from wheatdet.counting.sources import Picture, ground_of, sketch_of
+from wheatdet.counting.sources import ImageSource, ground_of, thumbnail_of
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
@@ -40,7 +40,7 @@ def joined(*notes: str | None) -> str:
     return "; ".join(filter(None, notes))
 
 
-def inside(found: Detections, frame: Frame | None) -> Detections:
+def inside(found: Detections, frame: Quadrat | None) -> Detections:
     return found[frame.holds(centres(found.boxes))] if frame else found
 
 
@@ -60,7 +60,7 @@ class Count:
     area_note: str = ""  # the part of `note` that is about the scale or the area
     confidence: float = 0.0
     ground: Window = (0, 0, 0, 0)  # the box around the part of the picture that is not blank
-    frame: Frame | None = None  # the quadrat; if it is doubtful, there is no area
+    frame: Quadrat | None = None  # the quadrat; if it is doubtful, there is no area
 
     @property
     def counted(self) -> Detections:
@@ -88,9 +88,9 @@ class Count:
         return self.heads_inside / self.area_m2 if self.area_m2 else None
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> PhotoStats:
         # A scale that is in doubt already must not cast doubt on the other photos'.
-        return Traits(self.count, None if self.area_note else self.head_size, self.sketch.hex())
+        return PhotoStats(self.count, None if self.area_note else self.head_size, self.sketch.hex())
 
     @property
     def status(self) -> Status:
@@ -146,7 +146,7 @@ class HeadCounter:
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
     def count(
-        self, picture: Picture, ground: GroundScale | None = None, frame: Frame | None = None
+        self, picture: ImageSource, ground: GroundScale | None = None, frame: Quadrat | None = None
     ) -> Count:
         """A picture that knows its own resolution needs no `ground`, and overrules it.
 
@@ -161,11 +161,11 @@ class HeadCounter:
                 raise
             raise UserError(f"{picture.path}: {error}") from error
 
-    def _count(self, picture: Picture, ground: GroundScale, frame: Frame | None) -> Count:
+    def _count(self, picture: ImageSource, ground: GroundScale, frame: Quadrat | None) -> Count:
         source, candidates, fits = quality.Sampled(picture), None, True
         gsd_mm, scale_doubts = self._resolution(picture, ground)
         if size := ground.quadrat_m:
-            frame = frame or _find_frame(picture)
+            frame = frame or _find_quadrat(picture)
             if doubt := frame.doubt(size, picture.size) if frame else _NO_FRAME:
                 scale_doubts = [Doubt(doubt)]
             elif frame:
@@ -196,7 +196,7 @@ class HeadCounter:
         if size and gsd_mm:
             count = replace(count, area_m2=size.area_m2, heads_inside=count.count)
         doubts = [x.reason for x in scale_doubts if x.stands(count.head_size or 1)]
-        seen = _find_frame(picture, overview) if ground.area_m2 else None
+        seen = _find_quadrat(picture, overview) if ground.area_m2 else None
         if seen and seen.pixels < _MOST_OF_THE_PHOTO * pixels:
             doubts.append(
                 f"a frame encloses {seen.pixels / pixels:.0%} of the photo, but area_m2 is taken "
@@ -209,7 +209,7 @@ class HeadCounter:
             candidates=candidates.moved(factor=picture.to_stored),
             note=joined(*doubts, count.note),
             area_note=joined(*doubts),
-            sketch=sketch_of(overview),
+            sketch=thumbnail_of(overview),
             frame=frame,
         )
 
@@ -251,7 +251,7 @@ class HeadCounter:
         )
 
     def _resolution(
-        self, picture: Picture, ground: GroundScale
+        self, picture: ImageSource, ground: GroundScale
     ) -> tuple[float | None, list[Doubt]]:
         if picture.gsd_mm:
             return picture.gsd_mm, []
@@ -262,12 +262,12 @@ class HeadCounter:
         return gsd_mm, doubts
 
 
-def _find_frame(picture: Picture, overview: Image.Image | None = None) -> Frame | None:
-    from wheatdet.counting.quadrat.finder import SIDE, find_frame  # OpenCV is slow to import
+def _find_quadrat(picture: ImageSource, overview: Image.Image | None = None) -> Quadrat | None:
+    from wheatdet.counting.quadrat.finder import SIDE, find_quadrat  # OpenCV is slow to import
 
     if overview:
-        return find_frame(overview, picture.size, _GLANCE)
-    return find_frame(picture.overview(min(SIDE / max(picture.size), 1)), picture.size)
+        return find_quadrat(overview, picture.size, _GLANCE)
+    return find_quadrat(picture.overview(min(SIDE / max(picture.size), 1)), picture.size)
 
 
 def _named_or_number(

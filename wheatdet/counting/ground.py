@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from wheatdet.counting.camera import Doubt, focal_length_px
-from wheatdet.counting.quadrat.frame import QuadratSize
+from wheatdet.counting.quadrat.geometry import QuadratSize
 from wheatdet.errors import UserError
 
 # From the curve in docs/benchmarks.md.

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheatdet.counting.sources import Photo, Picture
+from wheatdet.counting.sources import ImageSource, Photo
 from wheatdet.data.images.reading import ImageError, opened
 
 if TYPE_CHECKING:
@@ -45,5 +45,5 @@ def open_raster(path: Path) -> "Raster | None":
     return Raster(path)
 
 
-def open_source(path: Path, page: int | None = None) -> Picture:
+def open_source(path: Path, page: int | None = None) -> ImageSource:
     return (None if page else open_raster(path)) or Photo(path, page)

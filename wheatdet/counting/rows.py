@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from wheatdet.counting.counter import Count, Status, joined
-from wheatdet.counting.quadrat.frame import Frame
+from wheatdet.counting.quadrat.geometry import Quadrat
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,13 +22,13 @@ class Row:
     note: str = ""  # why it failed or needs review
     area_note: str = ""  # the part of `note` that checking the heads does not settle
     checked: bool = False
-    left_out: bool = False
+    excluded: bool = False
     date: str = ""
     record: str = ""  # the key of its detections in the journal
 
     @property
     def status(self) -> Status | Literal["excluded"]:
-        if self.left_out:
+        if self.excluded:
             return "excluded"
         return "failed" if self.heads is None else "review" if self.note else "ok"
 
@@ -58,7 +58,7 @@ class ImageRow(Row):
     picture: str = ""  # the file's id, which it keeps when it is renamed
     scale: float | None = None
     size: tuple[int, int] | None = None
-    frame: Frame | None = None  # a doubtful one too, and then there is no area
+    frame: Quadrat | None = None  # a doubtful one too, and then there is no area
     confidence: float | None = None
     is_mosaic: bool = False
     repeats: str = ""  # the name of the image that this is a copy of

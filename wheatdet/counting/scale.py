@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.counting.evidence import Evidence, detection_stats
 from wheatdet.counting.predictor import TiledPredictor
+from wheatdet.counting.review.evidence import DetectionStats, detection_stats
 from wheatdet.counting.sources import Source
 from wheatdet.counting.tiling import GRID
 from wheatdet.data.boxes import Detections
@@ -27,7 +27,7 @@ _EDGE = 2
 @dataclass(frozen=True)
 class Fit:
     scale: float
-    evidence: Evidence
+    evidence: DetectionStats
     whole_head: bool  # a sliver of leaf at the frame's edge passes for a cut head at some scale
     detections: Detections | None  # if the probe happened to be the whole count
 

@@ -14,7 +14,7 @@ from wheatdet.errors import UserError
 
 Pixels = tuple[np.ndarray, np.ndarray | None]  # RGB, and which pixels are valid (None: all)
 
-SKETCH_SIDE = 16
+THUMBNAIL_SIDE = 16
 
 
 class Source(Protocol):
@@ -24,7 +24,7 @@ class Source(Protocol):
         """`window` is in the picture once it is resized by `scale`."""
 
 
-class Picture(Source, Protocol):
+class ImageSource(Source, Protocol):
     path: Path | None
     gsd_mm: float | None  # if the picture knows its own
     to_stored: np.ndarray  # x and y factors from `size` to the file's pixels
@@ -44,9 +44,9 @@ def ground_of(overview: Image.Image, size: tuple[int, int]) -> tuple[float, Wind
     return float(valid.histogram()[255] * zoom.prod()), (x1, y1, x2, y2)
 
 
-def sketch_of(overview: Image.Image) -> bytes:
+def thumbnail_of(overview: Image.Image) -> bytes:
     """A tiny grey copy, which every copy of the picture shares."""
-    side = SKETCH_SIDE
+    side = THUMBNAIL_SIDE
     small = overview.reduce(max(min(overview.size) // (4 * side), 1))
     return small.convert("L").resize((side, side), Image.Resampling.BILINEAR).tobytes()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.counting.quadrat.frame import Frame, within
+from wheatdet.counting.quadrat.geometry import Quadrat, within
 from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import as_boxes, centres, clip
 from wheatdet.errors import UserError
@@ -53,7 +53,7 @@ def _steps(results: CountResults, row: Counted, change: Change) -> list[Step]:
     if action == "frame":
         if not results.quadrat or results.image_of(row).is_mosaic or len(change.to) != 8:
             raise UserError("A frame has four corners, and needs a count with the frame's size.")
-        return [Step("corner", x) for x in Frame.of_user(np.array(change.to, float)).corners]
+        return [Step("corner", x) for x in Quadrat.of_user(np.array(change.to, float)).corners]
     marks = results.marks(row)
     if action == "check":
         return marks.snapshot()

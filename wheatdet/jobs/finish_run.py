@@ -5,11 +5,11 @@ from importlib.util import find_spec
 
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.labels.training_set import TrainingSet
-from wheatdet.jobs.detect import detect_all
+from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.metrics.comparison import compare
 from wheatdet.metrics.thresholds import calibrate, calibrated
 from wheatdet.models.model_file import ModelFile, read_checkpoint, read_model
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.settings.rules import Config
 
 _MOST_CALIBRATION_IMAGES = 60

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheatdet.data.images.reading import is_image, walk
 from wheatdet.errors import UserError
-from wheatdet.results.folder import owners_below
+from wheatdet.outputs.folder import owners_below
 
 # Listed as failed, unless a readable twin is beside them: they are photos that get no count.
 _UNREADABLE = set(".arw .avif .cr2 .cr3 .dng .gif .jp2 .jxl .nef .orf .pef .raf .rw2 .srw".split())

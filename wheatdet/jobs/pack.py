@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from wheatdet.counting.counter import HeadCounter
+from wheatdet.data.images.identity import photo_id
 from wheatdet.data.images.reading import read_scaled
-from wheatdet.data.labels.identity import picture_id
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import train_and_val
 from wheatdet.errors import UserError
 from wheatdet.export.onnx_graph import export_graph
 from wheatdet.export.quantize import quantize
-from wheatdet.jobs.detect import detect_all
-from wheatdet.jobs.held_out import load_labels, seen_by
+from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.held_out import load_labels, seen_by
 from wheatdet.metrics.accuracy import wda
 from wheatdet.models.model_file import ModelFile
 
@@ -31,7 +31,7 @@ def images_for_packing(
     seen = seen_by(model, data, head_class, format)
     labels = load_labels(data, "all", head_class, format, seen=seen)
     train, val = train_and_val(labels.images, _VAL_SHARE, model.info.provenance.get("seed", 0))
-    ids = {image: picture_id(image.file) for image in val}
+    ids = {image: photo_id(image.file) for image in val}
     val = [x for x in val if ids[x] in seen.val] or val
     if not (val := [x for x in val if ids[x] not in seen.train]):
         raise UserError(f"{data} lacks the model's validation images, on which 8 bits are judged.")

@@ -20,8 +20,8 @@ def figure_of(summary: Summary) -> tuple[str, Value]:
     """The figure to compare plots by, and its name: a density, if any area is known."""
     rows: list[Row] = [*summary.plots] or [*summary.images]
     if any(row.heads_per_m2 is not None for row in rows):
-        return "Heads per square metre", lambda row: None if row.left_out else row.heads_per_m2
-    return "Heads", lambda row: None if row.left_out else row.heads
+        return "Heads per square metre", lambda row: None if row.excluded else row.heads_per_m2
+    return "Heads", lambda row: None if row.excluded else row.heads
 
 
 def attention(summary: Summary) -> list[Item]:
@@ -30,7 +30,7 @@ def attention(summary: Summary) -> list[Item]:
         if row.path in without:
             why = row.note or "no plot's id is in its name, folder, comment or tag"
             items.append(Item("photo", row.name, "no plot", row.heads, why))
-        elif row.note or row.left_out:
+        elif row.note or row.excluded:
             items.append(Item("photo", row.name, row.status, row.heads, row.note))
     value = figure_of(summary)[1]
     for field in fields(summary.plots).values():

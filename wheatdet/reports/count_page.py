@@ -8,7 +8,7 @@ from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.attention import attention, figure_of
-from wheatdet.reports.pages import Picture, render
+from wheatdet.reports.pages import Figure, render
 from wheatdet.results.count_results import Counted, CountResults
 from wheatdet.results.summary import Summary
 from wheatdet.trials import statistics
@@ -44,7 +44,7 @@ def count_page(summary: Summary, results: CountResults) -> bytes:
     )
 
 
-def _pictures(summary: Summary, results: CountResults) -> list[Picture]:
+def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
     now = results.as_now(summary)
     rows = [row for row in now if row.record]
@@ -56,7 +56,7 @@ def _pictures(summary: Summary, results: CountResults) -> list[Picture]:
     chosen += [sound[round(place)] for place in places]
     marks = {row: results.marks(row).boxes for row in chosen}
 
-    def picture(original: Counted) -> Picture | None:
+    def picture(original: Counted) -> Figure | None:
         row, scale = now[original], results.image_of(original).scale or 1
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
@@ -76,7 +76,7 @@ def _pictures(summary: Summary, results: CountResults) -> list[Picture]:
         except UserError:  # the file has gone since it was counted
             return None
         caption = "; ".join(filter(None, (f"{row.heads} heads", shown, row.note)))
-        return Picture(overlays.as_data_url(image), row.name, caption, bool(row.note))
+        return Figure(overlays.as_data_url(image), row.name, caption, bool(row.note))
 
     with ThreadPoolExecutor(2) as pool:
         return list(filter(None, pool.map(picture, chosen)))

@@ -10,7 +10,7 @@ from wheatdet.data.boxes import areas
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.labels.label_set import LabelSet
 from wheatdet.reports import charts, overlays
-from wheatdet.reports.pages import Picture, render
+from wheatdet.reports.pages import Figure, render
 
 _PICTURES = 36
 _LISTED = 500
@@ -24,7 +24,7 @@ def data_page(dataset: LabelSet, summary: dict[str, Any]) -> bytes:
         caption = ", ".join(filter(None, (f"{len(image.boxes)} boxes", image.domain, image.split)))
         with suppress(ImageError):  # it is among the faults
             url = overlays.thumbnail(Photo(image.file), {overlays.HEAD: image.boxes}, side=384)
-            pictures.append(Picture(url, image.name, caption))
+            pictures.append(Figure(url, image.name, caption))
     sides = np.sqrt(np.concatenate([np.zeros(0), *(areas(x.boxes) for x in present)]))
     histograms = [
         charts.histogram("Boxes in each image", [len(image.boxes) for image in dataset.images]),

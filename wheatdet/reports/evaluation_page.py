@@ -18,7 +18,7 @@ from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.precision import RECALLS, precision_table
 from wheatdet.reports import overlays
 from wheatdet.reports.galleries import error_galleries
-from wheatdet.reports.pages import Picture, render
+from wheatdet.reports.pages import Figure, render
 
 _WORST = 9
 _DOMAINS_IN_LEGEND = 10
@@ -51,7 +51,7 @@ def evaluation_page(
 
 def scored_picture(
     result: ImageResult, file: Path | None, threshold: float, title: str
-) -> Picture | None:
+) -> Figure | None:
     if not file:
         return None
     found = result.kept(threshold)
@@ -64,7 +64,7 @@ def scored_picture(
     except ImageError:  # a table of predictions can be scored without its images
         return None
     tally = f"{len(hits)} hits, {len(missed)} misses, {len(false)} false alarms"
-    return Picture(
+    return Figure(
         url, title, f"{result.domain}: accuracy {result.accuracy(threshold):.2f}; {tally}"
     )
 

@@ -10,7 +10,7 @@ from wheatdet import __version__
 
 
 @dataclass(frozen=True)
-class Picture:
+class Figure:
     url: str
     title: str
     caption: str

@@ -87,7 +87,7 @@ def _wide(summary: Summary) -> Iterator[Cells]:
     for plot in plots:
         seen[plot.label, plot.date] += 1  # two flights of one day get a row each
         _, values = rows.setdefault((plot.label, seen[plot.label, plot.date]), (plot, {}))
-        if (value := plot.heads_per_m2 if dense else plot.heads) is not None and not plot.left_out:
+        if (value := plot.heads_per_m2 if dense else plot.heads) is not None and not plot.excluded:
             values[plot.date] = _Doubtful(value) if plot.note else value
     unit = "heads_per_m2" if dense else "heads"
     titles = [(date if dense else f"{date} heads") if date else unit for date in dates]

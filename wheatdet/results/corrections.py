@@ -17,7 +17,7 @@ from wheatdet.data.tables.cells import as_csv, plain_text, safe_text
 from wheatdet.data.tables.reading import read_table
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
-from wheatdet.results.ledger import HIDDEN
+from wheatdet.outputs.ledger import HIDDEN
 
 NAME = "corrections.csv"
 _BOX = ("x1", "y1", "x2", "y2")

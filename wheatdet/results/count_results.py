@@ -10,18 +10,18 @@ from typing import Self
 import numpy as np
 
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.quadrat.frame import QuadratSize
+from wheatdet.counting.quadrat.geometry import QuadratSize
+from wheatdet.counting.review.trust import job_warning
 from wheatdet.counting.rows import ImageRow, PlotRow
-from wheatdet.counting.sources import Picture
-from wheatdet.counting.trust import job_warning
+from wheatdet.counting.sources import ImageSource
 from wheatdet.data.boxes import as_boxes
-from wheatdet.data.labels.identity import picture_id
+from wheatdet.data.images.identity import photo_id
 from wheatdet.errors import UserError
-from wheatdet.results import format1
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.corrections import NAME, Corrections, Edit, Subject, standing
-from wheatdet.results.folder import OutputFolder
-from wheatdet.results.journal import Found, Journal, saved_settings
-from wheatdet.results.replay import AnyRow, Marks, corrected, replay
+from wheatdet.results.journal import Journal, StoredDetections, saved_settings
+from wheatdet.results.migrations import format1
+from wheatdet.results.replay import AnyRow, CorrectedBoxes, corrected, replay
 from wheatdet.results.state import JOB, PUBLISHED, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
 from wheatdet.trials.ids import IdIndex
@@ -33,7 +33,7 @@ Counted = ImageRow | PlotRow  # a photo, a mosaic, or a mosaic's plot
 
 def id_of(path: Path, page: int | None) -> str:
     """It starts with a letter, or a spreadsheet might take it for a number."""
-    return f"p{picture_id(path)}{'' if page is None else f'-{page}'}"
+    return f"p{photo_id(path)}{'' if page is None else f'-{page}'}"
 
 
 def is_finished(root: Path) -> bool:
@@ -85,17 +85,17 @@ class CountResults:
         image = self.image_of(row)
         return Subject(image.name, image.picture, "" if row is image else row.label)  # type: ignore[union-attr]
 
-    def found(self, row: Counted) -> Found | None:
-        return Found.from_record(self.journal[row.record]) if row.record else None
+    def found(self, row: Counted) -> StoredDetections | None:
+        return StoredDetections.from_record(self.journal[row.record]) if row.record else None
 
-    def marks(self, row: Counted) -> Marks:
+    def marks(self, row: Counted) -> CorrectedBoxes:
         found = self.found(row)
         return replay(
             found.heads.boxes if found else as_boxes([]),
             self.edits()[0].get(self.subject_of(row), []),
         )
 
-    def picture(self, row: Counted) -> Picture:
+    def picture(self, row: Counted) -> ImageSource:
         image = self.image_of(row)
         path = self.job.locate(self.root, image.path)
         with suppress(OSError):
@@ -137,7 +137,7 @@ class CountResults:
                 f"changed, such as {gone[0]}. They are kept, but not applied."
             )
         without = [
-            row.path for row, match in pairs if match and match.plot is None and not row.left_out
+            row.path for row, match in pairs if match and match.plot is None and not row.excluded
         ]
         unsure = [
             x.confidence for x in images if x.confidence is not None and x.heads and not x.checked

@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 
 from wheatdet.data.boxes import Detections
-from wheatdet.data.labels.identity import picture_id
+from wheatdet.data.images.identity import photo_id
 from wheatdet.data.tables.cells import plain_text
 from wheatdet.data.tables.reading import read_table
 from wheatdet.errors import UserError
 from wheatdet.metrics.matching import ImageResult
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 
 BOXES = ".boxes.npz"
 _TALLIES = ("true_heads", "heads", "hits")
@@ -41,7 +41,7 @@ def write_boxes(
             lengths=[(len(x.gt_boxes), len(x.detections)) for x in results],
             factors=[x.factor for x in results],
             files=[from_here(x) if x else "" for x in files],
-            ids=[picture_id(x) if x else "" for x in files],
+            ids=[photo_id(x) if x else "" for x in files],
         )
 
 

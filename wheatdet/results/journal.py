@@ -13,7 +13,7 @@ import numpy as np
 from wheatdet.data.boxes import Detections, as_boxes
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 
 Record = dict[str, Any]
 
@@ -83,7 +83,7 @@ class Journal:
 
 
 @dataclass(frozen=True)
-class Found:
+class StoredDetections:
     """What the model saw in a photo or a mosaic's plot, in the pixels of `detections.csv`."""
 
     candidates: Detections

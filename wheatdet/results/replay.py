@@ -12,11 +12,11 @@ import numpy as np
 
 from wheatdet.counting.counter import joined
 from wheatdet.counting.cut_heads import shares_inside
-from wheatdet.counting.quadrat.frame import Frame, QuadratSize
+from wheatdet.counting.quadrat.geometry import Quadrat, QuadratSize
 from wheatdet.counting.rows import ImageRow, Row
 from wheatdet.data.boxes import as_boxes, centres, ious
 from wheatdet.results.corrections import Edit, Step, standing
-from wheatdet.results.journal import Found
+from wheatdet.results.journal import StoredDetections
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
@@ -27,12 +27,12 @@ _NOT_OF_THE_FRAME = ("a duplicate", "only the first")
 
 
 @dataclass
-class Marks:
+class CorrectedBoxes:
     boxes: np.ndarray
     by_hand: np.ndarray = field(init=False)
     checked: bool = False
-    left_out: bool = False
-    frame: Frame | None = None  # where the person placed it
+    excluded: bool = False
+    frame: Quadrat | None = None  # where the person placed it
     plot: str | None = None  # where they moved the photo; empty for no plot
     changed: bool = False  # the heads
 
@@ -68,8 +68,8 @@ class Marks:
         self.changed = True
 
 
-def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> Marks:
-    marks, edits = Marks(boxes), standing(edits)
+def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
+    marks, edits = CorrectedBoxes(boxes), standing(edits)
     unchecked = max((x.number for x in edits if x.steps[0].action == "uncheck"), default=0)
     for edit in edits:
         first, *rest = edit.steps
@@ -78,9 +78,12 @@ def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> Marks:
             marks.by_hand = np.array([x.value == _BY_HAND for x in rest], bool)
             marks.checked = marks.changed = True
         elif first.action == "corner" and len(rest) == 3:  # it may now hold heads that nobody saw
-            marks.frame, marks.checked = Frame.of_user(np.array([x.box for x in edit.steps])), False
+            marks.frame, marks.checked = (
+                Quadrat.of_user(np.array([x.box for x in edit.steps])),
+                False,
+            )
         elif first.action in ("exclude", "include"):
-            marks.left_out = first.action == "exclude"
+            marks.excluded = first.action == "exclude"
         elif first.action == "plot":
             marks.plot = first.value
         for step in edit.steps:
@@ -89,8 +92,10 @@ def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> Marks:
     return marks
 
 
-def corrected(row: AnyRow, marks: Marks, found: Found | None, size: QuadratSize | None) -> AnyRow:
-    row = replace(row, left_out=marks.left_out)
+def corrected(
+    row: AnyRow, marks: CorrectedBoxes, found: StoredDetections | None, size: QuadratSize | None
+) -> AnyRow:
+    row = replace(row, excluded=marks.excluded)
     if found is None:
         return row
     frame = None
@@ -112,7 +117,9 @@ def corrected(row: AnyRow, marks: Marks, found: Found | None, size: QuadratSize 
     )
 
 
-def _reframed(row: ImageRow, frame: Frame, size: QuadratSize, found: Found) -> ImageRow:
+def _reframed(
+    row: ImageRow, frame: Quadrat, size: QuadratSize, found: StoredDetections
+) -> ImageRow:
     assert row.size
     doubt, heads = frame.doubt(size, row.size), found.heads
     kept = [x for x in row.area_note.split("; ") if x.startswith(_NOT_OF_THE_FRAME)]

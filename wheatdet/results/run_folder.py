@@ -15,7 +15,7 @@ from wheatdet.data.tables.cells import as_csv, safe_text
 from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import locate_model
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.settings.paths import data_path_keys
 from wheatdet.settings.rules import Config, set_value, value_at
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from wheatdet.counting.quadrat.frame import Frame
+from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.errors import UserError
 from wheatdet.trials.layout import Layout, Listed
@@ -103,5 +103,5 @@ def _plain(value: Any) -> Any:
 
 def _typed(row: dict[str, Any]) -> dict[str, Any]:
     kinds: dict[str, Any] = {"path": Path, "raster": Path, "interval": tuple, "size": tuple}
-    kinds |= {"frame": lambda x: Frame(**x), "outline": lambda x: np.reshape(x, (-1, 2))}
+    kinds |= {"frame": lambda x: Quadrat(**x), "outline": lambda x: np.reshape(x, (-1, 2))}
     return row | {name: kind(row[name]) for name, kind in kinds.items() if name in row}

@@ -20,7 +20,7 @@ class Summary:
     @property
     def counted(self) -> list[ImageRow]:
         """The images that the totals are of."""
-        return [x for x in self.images if x.heads is not None and not (x.repeats or x.left_out)]
+        return [x for x in self.images if x.heads is not None and not (x.repeats or x.excluded)]
 
     @property
     def failed(self) -> list[ImageRow]:

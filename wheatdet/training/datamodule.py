@@ -17,7 +17,7 @@ from wheatdet.data.augment import Augment
 from wheatdet.data.augment.crops import CropSequence
 from wheatdet.data.labels.training_set import TrainingSet, prepare_data
 from wheatdet.errors import UserError
-from wheatdet.jobs.detect import own_labels
+from wheatdet.jobs.evaluation.detect import own_labels
 from wheatdet.models.model_file import ModelInfo
 from wheatdet.settings.rules import Config, validate
 from wheatdet.training.components import build, with_defaults

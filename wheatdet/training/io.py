@@ -15,7 +15,7 @@ from wheatdet.data.tables.cells import as_csv
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.models.model_file import METADATA_KEY, read_checkpoint
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.settings.upgrade import upgrade_checkpoint
 
 _COLUMNS = "step epoch lr loss val_wda val_ap50 val_count_rrmse val_threshold".split()

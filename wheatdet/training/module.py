@@ -14,7 +14,7 @@ from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.errors import UserError
-from wheatdet.jobs.detect import detect_all
+from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.thresholds import calibrated
 from wheatdet.models.model_file import METADATA_KEY, ModelFile, ModelInfo, read_model

@@ -7,7 +7,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from wheatdet.errors import UserError
-from wheatdet.jobs.sweep_summary import SweepRun
+from wheatdet.jobs.evaluation.sweep_summary import SweepRun
 from wheatdet.training.config import TEXT_KEY, compose_config, key_of
 
 

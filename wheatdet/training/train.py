@@ -13,9 +13,9 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException, SI
 from wheatdet.errors import UserError
 from wheatdet.jobs.finish_run import finish
 from wheatdet.models.model_file import METADATA_KEY, read_model
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.plugins import using_plugins
 from wheatdet.quiet import hushed
-from wheatdet.results.folder import OutputFolder
 from wheatdet.results.run_folder import owning_new_logs, restore_paths, run_folder, write_record
 from wheatdet.settings.paths import make_paths_absolute, without_paths
 from wheatdet.settings.rules import Config, flatten

@@ -59,7 +59,7 @@ def _plot_row(
     members: list[tuple[ImageRow, Match] | None],
     spread: Spread,
 ) -> PlotRow:
-    kept = [x for x in members if x is None or not x[0].left_out]
+    kept = [x for x in members if x is None or not x[0].excluded]
     counted = [x for x in kept if x and x[0].heads is not None]
     attributes, label = layout.plots[plot], layout.labels[plot]
     if not counted:

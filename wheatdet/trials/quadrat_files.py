@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wheatdet.counting.quadrat.frame import Frame
+from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.data.tables.reading import IMAGE_NAMES, read_table
 from wheatdet.errors import UserError
 from wheatdet.trials.listed import match_names
@@ -13,7 +13,7 @@ from wheatdet.trials.listed import match_names
 CORNERS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 
 
-def read_quadrats(path: Path, files: Sequence[Path]) -> dict[tuple[Path, int | None], Frame]:
+def read_quadrats(path: Path, files: Sequence[Path]) -> dict[tuple[Path, int | None], Quadrat]:
     """By file and page. A row without corners leaves its frame to be found."""
     table = read_table(path, {"image": IMAGE_NAMES} | dict.fromkeys(CORNERS, ()))
     corners = np.transpose([table.numbers(x, required=False) for x in CORNERS]).reshape(-1, 8)
@@ -25,7 +25,7 @@ def read_quadrats(path: Path, files: Sequence[Path]) -> dict[tuple[Path, int | N
         for row, file in zip(rows, match_names(names, lines, str(path), files)[0], strict=True):
             if file and not np.isnan(corners[row]).all():
                 try:
-                    frames[file, int(page) - 1 if page.isdecimal() else None] = Frame.of_user(
+                    frames[file, int(page) - 1 if page.isdecimal() else None] = Quadrat.of_user(
                         corners[row]
                     )
                 except UserError as error:

@@ -7,10 +7,11 @@ import shapely
 from rasterio.features import geometry_mask
 from rasterio.transform import Affine
 
-from wheatdet.counting import quality, tiling
+from wheatdet.counting import tiling
 from wheatdet.counting.counter import Count, HeadCounter
-from wheatdet.counting.evidence import lowest_score_used
 from wheatdet.counting.geo.raster import Raster
+from wheatdet.counting.review import quality
+from wheatdet.counting.review.evidence import lowest_score_used
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import scaled_size
 from wheatdet.metrics.thresholds import COUNTED_SCORES

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.quadrat.bars import Bar, find_bars
-from wheatdet.counting.quadrat.frame import Frame, clockwise, polygon_area
+from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
 
 SIDE = 800  # pixels of the longer side, as the picture is searched
@@ -34,7 +34,7 @@ class _Candidate:
         return float(polygon_area(self.corners) ** 0.5 * self.shown.prod() ** 0.25)
 
 
-def find_frame(picture: Image.Image, size: tuple[int, int], side: int = SIDE) -> Frame | None:
+def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) -> Quadrat | None:
     """`picture` is a copy, at any scale, of a photo of this `size`."""
     small = np.maximum(np.rint(np.multiply(size, min(side / max(size), 1))), 1).astype(int)
     if small.min() < 64:
@@ -54,7 +54,7 @@ def find_frame(picture: Image.Image, size: tuple[int, int], side: int = SIDE) ->
         for x in best.bars
     ]
     corners = (_corners(inner) + edges.middle + 0.5) * np.divide(size, small)
-    return Frame(clockwise(corners), "found")
+    return Quadrat(clockwise(corners), "found")
 
 
 def _candidates(edges: EdgeMap, bars: list[Bar]) -> list[_Candidate]:

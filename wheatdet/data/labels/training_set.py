@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from wheatdet.data.boxes import areas, as_boxes
+from wheatdet.data.images.identity import photo_id
 from wheatdet.data.images.reading import is_image, upright_size, walk
 from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
-from wheatdet.data.labels.identity import data_fingerprint, picture_id
+from wheatdet.data.labels.identity import data_fingerprint
 from wheatdet.data.labels.label_set import LabelledImage, LabelSet
 from wheatdet.data.labels.splits import cross_validation, train_and_val
 from wheatdet.data.sources.demo import write_demo
@@ -103,7 +104,7 @@ class TrainingSet:
                 "split": split or ("test" if image.split == "test" else "unused"),
                 "domain": image.domain,
                 "source": source,
-                "id": picture_id(image.file),
+                "id": photo_id(image.file),
             }
             for source, split, images in (
                 *parts,
@@ -214,9 +215,9 @@ def _kept_apart(
 ) -> tuple[list[LabelledImage], list[Pool]]:
     """No other set may bring a held-out picture back."""
     held = [*val, *(image for image in images if image.split == "test")] if extra else []
-    barred, own = {picture_id(image.file) for image in held}, set(images)
+    barred, own = {photo_id(image.file) for image in held}, set(images)
     pools = [
-        replace(x, images=[i for i in x.images if picture_id(i.file) not in barred]) for x in extra
+        replace(x, images=[i for i in x.images if photo_id(i.file) not in barred]) for x in extra
     ]
     if empty := next((pool for pool in pools if not pool.images), None):
         raise UserError(

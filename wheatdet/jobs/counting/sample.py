@@ -10,7 +10,7 @@ from wheatdet.data.sources.demo import draw_field
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.data.tables.cells import as_csv
 from wheatdet.jobs.parallel import thread_map
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 
 QUADRAT_M = "0.25"
 _SIZE, _CORNERS = (1280, 1024), np.array([(225, 95), (1055, 95), (1055, 925), (225, 925)])

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from wheatdet.data.images.identity import photo_id
 from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
-from wheatdet.data.labels.identity import data_fingerprint, picture_id
+from wheatdet.data.labels.identity import data_fingerprint
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import select_split, train_and_val
 from wheatdet.data.tables.text import read_yaml
@@ -29,7 +30,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Seen:
-    """The `picture_id`s of a model's training and validation images."""
+    """The `photo_id`s of a model's training and validation images."""
 
     train: set[str]
     val: set[str]
@@ -48,7 +49,7 @@ def load_labels(
     dataset = written.heads_only(head_class)
     split, images, notes = _choose(dataset.images, split, seen)
     if seen and seen.unlabelled:
-        number = sum(picture_id(x.path) in seen.unlabelled for x in images if x.path)
+        number = sum(photo_id(x.path) in seen.unlabelled for x in images if x.path)
         notes += [
             f"The model was self-trained on {number} of these images, without their labels."
         ] * bool(number)
@@ -87,7 +88,7 @@ def _choose(
     if seen is None:
         return *select_split(images, split), []
     declared = {image.split for image in images}
-    ids = {image.path: picture_id(image.path) for image in images if image.path}
+    ids = {image.path: photo_id(image.path) for image in images if image.path}
     trained = {path for path, own in ids.items() if own in seen.train}
     held_out = {path for path, own in ids.items() if own in seen.val} - trained
 
@@ -140,5 +141,5 @@ def _drawn_again(model: ModelFile, data: Path, head_class: str | None, format: s
     if len(dataset.images) >= total:
         train, val = train_and_val(checks.check(dataset).images, share, record["seed"], hold_out)
         if data_fingerprint([("train", train), ("val", val)]) == record["data_fingerprint"]:
-            return Seen({picture_id(x.file) for x in train}, {picture_id(x.file) for x in val})
+            return Seen({photo_id(x.file) for x in train}, {photo_id(x.file) for x in val})
     return Seen(set(), set())

@@ -7,10 +7,10 @@ import numpy as np
 
 from wheatdet.errors import UserError
 from wheatdet.metrics.paired import Resampling, Statistic, ap50_of, mean_of, statistics_of
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.reports import comparison
 from wheatdet.reports.comparison import Difference
 from wheatdet.results.evaluation import Evaluation
-from wheatdet.results.folder import OutputFolder
 
 _OUTPUTS = ("comparison.csv", "per_domain.csv", "table.md", "table.tex", "report.html")
 

@@ -11,7 +11,7 @@ from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections, areas, as_boxes
 from wheatdet.data.tables.cells import plain_text
 from wheatdet.data.tables.reading import Table, read_table
-from wheatdet.results.journal import Found, Journal, saved_settings
+from wheatdet.results.journal import Journal, StoredDetections, saved_settings
 from wheatdet.results.state import CountState, SavedJob
 
 _RESULTS = "heads area_m2 heads_per_m2 coverage status heads_low heads_high note".split()
@@ -42,7 +42,9 @@ def migrate(root: Path, journal: Journal) -> tuple[CountState, SavedJob]:
     for name, scale, figures in zip(counts.text("image"), scales, _figures(counts), strict=True):
         if figures["heads"] is not None:
             heads = Detections(boxes, scores)[np.array(rows_of[name], int)]
-            journal.add(key := f"format 1 {name}", Found(heads, 0, None, side).as_record())
+            journal.add(
+                key := f"format 1 {name}", StoredDetections(heads, 0, None, side).as_record()
+            )
             figures |= {"record": key, "scale": float(scale)}
         images.append(ImageRow(path=Path(name), **figures))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wheatdet.counting.evidence import Evidence
 from wheatdet.counting.ground import FLAGGED_GSD_MM
+from wheatdet.counting.review.evidence import DetectionStats
 from wheatdet.data.boxes import Detections
 from wheatdet.models.model_file import ModelInfo
 
@@ -20,7 +20,7 @@ _UNFAMILIAR, _FEWEST_IMAGES = 0.48, 3  # a job's median confidence
 def review_reasons(
     candidates: Detections,
     own_threshold: float | None,
-    seen: Evidence,
+    seen: DetectionStats,
     gsd_mm: float | None,
     info: ModelInfo,
 ) -> list[str]:

@@ -21,7 +21,7 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import ModelFile
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.similarity.descriptors import Description, DescriptorExtractor
 from wheatdet.similarity.selection import choose
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.tables.reading import has_columns, read_table
 from wheatdet.errors import UserError
-from wheatdet.jobs.clues import with_tags
-from wheatdet.jobs.count_plan import CountJob, CountPlan
+from wheatdet.jobs.counting.clues import with_tags
+from wheatdet.jobs.counting.plan import CountJob, CountPlan
 from wheatdet.jobs.inputs import absolute
 from wheatdet.models.model_file import BUNDLED
 from wheatdet.results.journal import Journal

@@ -15,13 +15,13 @@ _BLOCK = 512
 
 
 @dataclass(frozen=True)
-class Traits:
+class PhotoStats:
     heads: int
     size: float | None  # on the ground, over the training heads'; None without a given scale
     sketch: str  # a tiny grey copy, in hexadecimal
 
 
-def scale_doubts(traits: Sequence[Traits], scales: Sequence[Hashable]) -> dict[int, str]:
+def scale_doubts(traits: Sequence[PhotoStats], scales: Sequence[Hashable]) -> dict[int, str]:
     """Pictures whose scale was given alike are judged together, and all pictures once more."""
     groups = defaultdict(list)
     for index, scale in enumerate(scales):
@@ -44,7 +44,7 @@ def scale_doubts(traits: Sequence[Traits], scales: Sequence[Hashable]) -> dict[i
     return {index: doubt for index, doubt in doubts.items() if doubt}
 
 
-def repeats(traits: Sequence[Traits], order: Sequence[int]) -> dict[int, int]:
+def repeats(traits: Sequence[PhotoStats], order: Sequence[int]) -> dict[int, int]:
     """Each repeated picture's index, and that of its first copy in `order`."""
     if not traits:
         return {}
@@ -68,7 +68,10 @@ def repeats(traits: Sequence[Traits], order: Sequence[int]) -> dict[int, int]:
 
 
 def cross_check(
-    names: Sequence[str], notes: Sequence[str], traits: Sequence[Traits], scales: Sequence[Hashable]
+    names: Sequence[str],
+    notes: Sequence[str],
+    traits: Sequence[PhotoStats],
+    scales: Sequence[Hashable],
 ) -> tuple[list[str], dict[int, int]]:
     """What the job adds to each picture's note, and the repeats."""
     # The original is the sound one, and copies get longer names.

@@ -13,7 +13,7 @@ _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DetectionStats:
     heads: int
     size: float  # the typical box over the training heads'; 1 without heads
     score: float  # of a typical detection
@@ -28,15 +28,15 @@ def lowest_score_used(info: ModelInfo) -> float:
     return _FAINT * info.trained_threshold
 
 
-def detection_stats(found: Detections, scale: float, info: ModelInfo) -> Evidence:
+def detection_stats(found: Detections, scale: float, info: ModelInfo) -> DetectionStats:
     """Calibrating on counts changes none of this, so it cannot change the scale that is found."""
     threshold = info.trained_threshold
     scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)
     score = typical_score(scores)
     confidence = (score - threshold) / max(1 - threshold, 1e-6)
     if not len(heads):
-        return Evidence(0, 1.0, score, confidence)
+        return DetectionStats(0, 1.0, score, confidence)
     side = np.quantile(
         np.sqrt(areas(heads.boxes)), 0.5, weights=heads.scores, method="inverted_cdf"
     )
-    return Evidence(len(heads), float(side) * scale / info.head_px, score, confidence)
+    return DetectionStats(len(heads), float(side) * scale / info.head_px, score, confidence)

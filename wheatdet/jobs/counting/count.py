@@ -7,25 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheatdet.counting.counter import HeadCounter
-from wheatdet.counting.crosschecks import Traits, cross_check, scale_doubts
+from wheatdet.counting.review.crosschecks import PhotoStats, cross_check, scale_doubts
 from wheatdet.counting.rows import ImageRow, PlotRow
 from wheatdet.data.boxes import Detections
-from wheatdet.jobs import clues
-from wheatdet.jobs.count_plan import CountJob, CountPlan
-from wheatdet.jobs.count_resume import date_key, newly_dated, require_same_job
+from wheatdet.jobs.counting import clues
+from wheatdet.jobs.counting.count_resume import date_key, newly_dated, require_same_job
+from wheatdet.jobs.counting.plan import CountJob, CountPlan
+from wheatdet.jobs.counting.publish import output_names, publish
+from wheatdet.jobs.counting.tasks import Outcome, PhotoTask, Task
 from wheatdet.jobs.inputs import describe
 from wheatdet.jobs.parallel import ProcessGroup, thread_map
-from wheatdet.jobs.publish import output_names, publish
-from wheatdet.jobs.tasks import Outcome, PhotoTask, Task
 from wheatdet.models.model_file import BUNDLED
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.reports import count_tables, submissions
 from wheatdet.reports.method import describe_method
 from wheatdet.reports.overlays import overlay_names
 from wheatdet.results.corrections import Corrections
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.folder import OutputFolder
-from wheatdet.results.format1 import has_old_columns
 from wheatdet.results.journal import SETTINGS, Journal, journal_name, saved_settings
+from wheatdet.results.migrations.format1 import has_old_columns
 from wheatdet.results.state import JOB, STATE, CountState, SavedJob
 from wheatdet.results.summary import Summary
 from wheatdet.trials.dates import date_in
@@ -197,7 +197,7 @@ def _rows(
     """With what only the whole job shows, and the mosaics' plots."""
     given = [journal.value(date_key(x.row.path)) or "" for x in outcomes]
     rows = [replace(x.row, given_date=y, date=y) for x, y in zip(outcomes, given, strict=True)]
-    counted: dict[int, Traits] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}
+    counted: dict[int, PhotoStats] = {i: x.traits for i, x in enumerate(outcomes) if x.traits}
     indices, traits = list(counted), list(counted.values())
     names, scales = [rows[i].name for i in indices], [plan.tasks[i].given_scale for i in indices]
     doubts, repeats = cross_check(names, [rows[i].note for i in indices], traits, scales)

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, Self
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.inputs import open_raster
-from wheatdet.counting.quadrat.frame import QuadratSize
+from wheatdet.counting.quadrat.geometry import QuadratSize
 from wheatdet.data.images.reading import ImageError, may_have_pages, pages_of
 from wheatdet.errors import UserError
+from wheatdet.jobs.counting.tasks import PhotoTask, Task
 from wheatdet.jobs.inputs import describe, find_inputs
-from wheatdet.jobs.tasks import PhotoTask, Task
 from wheatdet.trials.dates import date_in, is_iso
+from wheatdet.trials.layouts.plot_files import LayoutOptions, is_layout, read_layout
 from wheatdet.trials.listed import listed_scales
-from wheatdet.trials.plot_files import LayoutOptions, is_layout, read_layout
 from wheatdet.trials.quadrat_files import read_quadrats
 
 if TYPE_CHECKING:
     from wheatdet.counting.geo.raster import Raster
-    from wheatdet.jobs.mosaic_task import MosaicTask
+    from wheatdet.jobs.counting.mosaic_task import MosaicTask
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class CountPlan:
         ]
 
     def _mosaic(self, path: Path, raster: "Raster", counter: HeadCounter, inset_m: float) -> Task:
-        from wheatdet.jobs.mosaic_task import MosaicTask
+        from wheatdet.jobs.counting.mosaic_task import MosaicTask
 
         self.mosaics.append(MosaicTask(path, raster, counter, self.polygons, inset_m))
         return self.mosaics[-1]

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from wheatdet.counting.counter import inside
-from wheatdet.counting.quadrat.frame import within
+from wheatdet.counting.quadrat.geometry import within
 from wheatdet.counting.rows import ImageRow
 from wheatdet.data.boxes import centres, clip
 from wheatdet.data.images.reading import MAX_PIXELS, PADDING_COLOUR
@@ -16,19 +16,19 @@ from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
-from wheatdet.jobs.calibrate import FEWEST_IMAGES, fit_model
+from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, fit_model
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.intervals import bias_interval
 from wheatdet.models.model_file import ModelFile, read_model
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import Counted, CountResults
-from wheatdet.results.folder import OutputFolder
 from wheatdet.results.journal import saved_settings
 
 ENOUGH_TO_FINE_TUNE = 20
 
 
 @dataclass(frozen=True)
-class Lesson:
+class AdaptationResult:
     """Errors on checked photos that the new model did not learn from: in heads for each photo."""
 
     method: str
@@ -51,7 +51,7 @@ def checked(
     return {
         row: now
         for row, now in (rows or results.as_now(results.summary())).items()
-        if now.checked and not now.left_out and not results.image_of(now).repeats
+        if now.checked and not now.excluded and not results.image_of(now).repeats
     }
 
 
@@ -65,7 +65,7 @@ def model_of(results: CountResults) -> ModelFile:
     return read_model(named and results.job.locate(results.root, named))
 
 
-def calibrate(results: CountResults) -> Lesson:
+def calibrate(results: CountResults) -> AdaptationResult:
     rows, model = checked(results), model_of(results)
     true = np.array([now.heads for now in rows.values()])
     if np.count_nonzero(true) < FEWEST_IMAGES:
@@ -90,7 +90,7 @@ def calibrate(results: CountResults) -> Lesson:
     before = np.array([now.model_heads for now in rows.values()]) - true
     errors = (float(np.abs(x).mean()) for x in (before, after - true))
     biases = (float(x.mean()) for x in (before, after - true))
-    return Lesson(
+    return AdaptationResult(
         "Calibrated", path.relative_to(results.root).as_posix(), len(true), *errors, *biases
     )
 

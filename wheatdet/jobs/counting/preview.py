@@ -9,14 +9,14 @@ from wheatdet.counting.inputs import open_source
 from wheatdet.counting.rows import ImageRow, figures_of
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
-from wheatdet.jobs.clues import spread_over, try_layout
-from wheatdet.jobs.count_plan import CountJob, CountPlan
+from wheatdet.jobs.counting.clues import spread_over, try_layout
+from wheatdet.jobs.counting.plan import CountJob, CountPlan
+from wheatdet.jobs.counting.tasks import PhotoTask
 from wheatdet.jobs.inputs import describe
-from wheatdet.jobs.tasks import PhotoTask
 from wheatdet.reports import overlays
 
 if TYPE_CHECKING:
-    from wheatdet.jobs.mosaic_task import MosaicTask
+    from wheatdet.jobs.counting.mosaic_task import MosaicTask
 
 _PICTURES, _SIDE, _LISTED = 3, 900, 6
 

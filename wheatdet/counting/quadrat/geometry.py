@@ -43,7 +43,7 @@ class QuadratSize:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Quadrat:
     corners: list[list[float]]  # clockwise from top left, in pixels of the upright photo
     source: str  # found, or user
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import read_model
-from wheatdet.results.ledger import ANY, UNSURE, Entries, is_below
+from wheatdet.outputs.ledger import ANY, UNSURE, Entries, is_below
 
 _SIGNS = {  # text near the start of each
     "counts.csv": "image,heads,area_m2,heads_per_m2,scale,status,note",

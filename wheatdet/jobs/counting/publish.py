@@ -7,18 +7,18 @@ from pathlib import Path
 from wheatdet.counting.rows import ImageRow
 from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
-from wheatdet.jobs import clues
+from wheatdet.jobs.counting import clues
 from wheatdet.jobs.parallel import thread_map
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.reports import count_tables, overlays
 from wheatdet.reports.breedbase import breedbase_files
 from wheatdet.reports.count_page import count_page
 from wheatdet.reports.workbook import write_workbook
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.folder import OutputFolder
 from wheatdet.results.state import JOB, PUBLISHED, STATE
 from wheatdet.results.summary import Summary
+from wheatdet.trials.layouts.plot_files import LayoutOptions, is_layout, read_layout
 from wheatdet.trials.listed import match_listed
-from wheatdet.trials.plot_files import LayoutOptions, is_layout, read_layout
 
 
 def output_names(plots: bool, quadrats: bool) -> list[str]:

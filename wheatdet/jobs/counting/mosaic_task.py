@@ -10,16 +10,16 @@ import numpy as np
 import shapely
 
 from wheatdet.counting.counter import Count, HeadCounter
-from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.geo.mosaic_counter import MosaicCounter, TileResult
 from wheatdet.counting.geo.raster import Raster
+from wheatdet.counting.review.crosschecks import PhotoStats
 from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
-from wheatdet.counting.sources import SKETCH_SIDE
+from wheatdet.counting.sources import THUMBNAIL_SIDE
 from wheatdet.counting.tiling import Tile
 from wheatdet.errors import UserError
-from wheatdet.jobs.tasks import Outcome, Pieces, failure, found_of, key_for
+from wheatdet.jobs.counting.tasks import Outcome, Pieces, failure, found_of, key_for
 from wheatdet.results.count_results import id_of
-from wheatdet.results.journal import Found, Record, pack, unpack
+from wheatdet.results.journal import Record, StoredDetections, pack, unpack
 from wheatdet.trials import polygons
 
 _FULL_COVERAGE = 0.95
@@ -80,10 +80,10 @@ class MosaicTask:
         found = {key: self._found(count) for key, count in [(self.key, whole), *pairs] if key}
         if more := self.raster.unread_pages:
             row = row.noted(f"only the first of its {more + 1} pages is counted")
-        traits = Traits(whole.count, whole.head_size, _sketch(whole, self.path))
+        traits = PhotoStats(whole.count, whole.head_size, _sketch(whole, self.path))
         return Outcome(row, traits, heads, plots, found)
 
-    def _found(self, count: Count) -> Found:
+    def _found(self, count: Count) -> StoredDetections:
         stored = count.candidates.moved(factor=self.raster.to_stored)
         found = found_of(count, self._head_px)
         return replace(found, candidates=stored, ground=(0, 0, *self.raster.stored_size))
@@ -128,4 +128,4 @@ class MosaicTask:
 def _sketch(count: Count, path: Path) -> str:
     """A mosaic is never read whole, but only a copy has its size and exactly its heads."""
     identity = count.boxes.tobytes() + str(path.stat().st_size).encode()
-    return hashlib.shake_256(identity).hexdigest(SKETCH_SIDE**2)
+    return hashlib.shake_256(identity).hexdigest(THUMBNAIL_SIDE**2)

@@ -11,7 +11,7 @@ from wheatdet.data.labels.formats.cleaning import are_fractions
 from wheatdet.data.names import NameIndex
 from wheatdet.data.tables.reading import Table, read_table
 from wheatdet.errors import UserError
-from wheatdet.jobs.held_out import Labels
+from wheatdet.jobs.evaluation.held_out import Labels
 
 
 def read_predictions(

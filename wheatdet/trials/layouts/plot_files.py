@@ -9,11 +9,11 @@ from wheatdet.data.tables.cells import plain_text
 from wheatdet.data.tables.reading import SUFFIXES, header_of, read_sheets, read_table, table_of
 from wheatdet.data.tables.workbooks import WORKBOOKS, Sheet
 from wheatdet.errors import UserError
-from wheatdet.trials.field_book import photo_name, read_export
 from wheatdet.trials.layout import Layout
-from wheatdet.trials.lists import read_list, with_dividers
-from wheatdet.trials.maps import read_map
-from wheatdet.trials.photo_table import COLUMNS, read_photo_table
+from wheatdet.trials.layouts.field_book import photo_name, read_export
+from wheatdet.trials.layouts.lists import read_list, with_dividers
+from wheatdet.trials.layouts.maps import read_map
+from wheatdet.trials.layouts.photo_table import COLUMNS, read_photo_table
 
 _WHOLE = re.compile(r"(\d+(\.0)?)?")
 _PERSONAL = (["person"], ["collector"])

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Protocol
 
 from wheatdet.counting.counter import Count, HeadCounter, inside
-from wheatdet.counting.crosschecks import Traits
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.quadrat.frame import Frame
+from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.counting.review.crosschecks import PhotoStats
 from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
 from wheatdet.data.boxes import Detections
 from wheatdet.data.images.clues import read_tags
 from wheatdet.errors import UserError
 from wheatdet.results.count_results import id_of
-from wheatdet.results.journal import RECORD_VERSION, Found, Record
+from wheatdet.results.journal import RECORD_VERSION, Record, StoredDetections
 
 _LARGE_PIXELS = 8_000_000
 _large_photos = threading.Semaphore(2)  # their tiles keep every core busy; more only take memory
@@ -30,10 +30,12 @@ Pieces = dict[str, Callable[[], Record]]  # a record with an "error" is a failed
 @dataclass(frozen=True)
 class Outcome:
     row: ImageRow
-    traits: Traits | None = None  # None where nothing was counted
+    traits: PhotoStats | None = None  # None where nothing was counted
     heads: Detections = field(default_factory=lambda: Detections.join([]))
     plots: list[PlotRow] = field(default_factory=list)
-    records: dict[str, Found] = field(default_factory=dict)  # that its rows name, to be journalled
+    records: dict[str, StoredDetections] = field(
+        default_factory=dict
+    )  # that its rows name, to be journalled
 
 
 class Task(Protocol):
@@ -63,8 +65,8 @@ def failure(path: Path, error: str, page: int | None = None) -> ImageRow:
     return ImageRow(path=path, page=page, note=note)
 
 
-def found_of(count: Count, head_px: float) -> Found:
-    return Found(count.candidates, count.threshold, count.ground, head_px / count.scale)
+def found_of(count: Count, head_px: float) -> StoredDetections:
+    return StoredDetections(count.candidates, count.threshold, count.ground, head_px / count.scale)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class PhotoTask:
     page: int | None
     counter: HeadCounter
     given_scale: GroundScale
-    frame: Frame | None = None  # from the user
+    frame: Quadrat | None = None  # from the user
 
     @cached_property
     def key(self) -> str:
@@ -86,12 +88,12 @@ class PhotoTask:
         (record,) = records
         if "error" in record:
             return Outcome(failure(self.path, record["error"], self.page))
-        frame = record["frame"] and Frame(**record["frame"])
+        frame = record["frame"] and Quadrat(**record["frame"])
         row = ImageRow(
             path=self.path, page=self.page, frame=frame, record=self.key, **record["row"]
         )
-        heads = inside(Found.from_record(record).heads, frame if row.area_m2 else None)
-        return Outcome(row, Traits(**record["traits"]), heads)
+        heads = inside(StoredDetections.from_record(record).heads, frame if row.area_m2 else None)
+        return Outcome(row, PhotoStats(**record["traits"]), heads)
 
     def _count(self) -> Record:
         try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from wheatdet.data.tables.cells import as_csv, safe_text
 from wheatdet.models.model_file import read_model
-from wheatdet.results.folder import OutputFolder
+from wheatdet.outputs.folder import OutputFolder
 
 _METRICS = ("wda", "ap50", "count_rrmse")
 _REPEATS = ("seed", "data.fold")

@@ -8,16 +8,16 @@ from typing import Any
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
 from wheatdet.errors import UserError
-from wheatdet.jobs.detect import as_results, detect_all
-from wheatdet.jobs.held_out import Labels
-from wheatdet.jobs.predictions import read_predictions
+from wheatdet.jobs.evaluation.detect import as_results, detect_all
+from wheatdet.jobs.evaluation.held_out import Labels
+from wheatdet.jobs.evaluation.predictions import read_predictions
 from wheatdet.metrics.errors import breakdown
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
+from wheatdet.outputs.folder import OutputFolder
 from wheatdet.reports.count_tables import detections_table
 from wheatdet.reports.evaluation_page import evaluation_page
 from wheatdet.results.evaluation import BOXES, write_boxes
-from wheatdet.results.folder import OutputFolder
 
 OUTPUTS = ("metrics.json", "per_image.csv", "report.html", BOXES)
 _PER_IMAGE = (

@@ -14,8 +14,9 @@ import filelock
 
 from wheatdet.errors import UserError
 from wheatdet.files import draft_of, replacing, sync
-from wheatdet.results import ledger, unrecorded
-from wheatdet.results.ledger import ANY, HIDDEN, UNSURE
+from wheatdet.outputs import ledger
+from wheatdet.outputs.ledger import ANY, HIDDEN, UNSURE
+from wheatdet.results.migrations import unrecorded
 
 
 class OutputFolder:

@@ -12,7 +12,7 @@ from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.errors import UserError
 from wheatdet.trials.dates import column_dates
 from wheatdet.trials.layout import Layout, Listed
-from wheatdet.trials.lists import as_layout
+from wheatdet.trials.layouts.lists import as_layout
 
 _OF_AN_OBSERVATION = (
     "trait value timestamp person location number devicename attachedphoto "

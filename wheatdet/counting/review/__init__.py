@@ -1,0 +1,1 @@
+"""Why a count may be doubtful."""

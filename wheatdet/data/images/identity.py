@@ -1,0 +1,17 @@
+"""Knowing a photo again wherever it has been moved."""
+
+import hashlib
+from pathlib import Path
+
+_SAMPLED_BYTES = 2**16
+
+
+def photo_id(path: Path) -> str:
+    """From the file's size, start, middle and end, so that a large set is not read whole."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for start in (0, size // 2, max(size - _SAMPLED_BYTES, 0)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()[:16]

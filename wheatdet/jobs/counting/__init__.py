@@ -1,0 +1,1 @@
+"""`count` and `report`: from inputs to a results folder."""

@@ -1,0 +1,1 @@
+"""Output folders, for every command."""

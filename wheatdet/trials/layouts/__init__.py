@@ -1,0 +1,1 @@
+"""Reading a layout: one module for each kind of file."""
