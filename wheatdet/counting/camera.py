@@ -7,6 +7,7 @@ from typing import Any
 
 from PIL.ExifTags import IFD, Base
 
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.data.images.reading import opened
 from wheatdet.errors import UserError
 
@@ -20,7 +21,7 @@ _TELLING = 1.6  # heads vary too much between fields to settle a smaller factor
 class Doubt:
     """Why a scale may be wrong, and how many times larger the heads would then look."""
 
-    reason: str
+    reason: Reason
     factor: float = 1.0  # 1 if that is unknown
 
     def stands(self, head_size: float) -> bool:
@@ -49,17 +50,16 @@ def focal_length_px(path: Path | None) -> tuple[float, list[Doubt]]:
     if not _alike(long / short, aspect):
         resized = 1
         if long != frame_long and short != recorded[1]:
-            doubts.append(Doubt("it was cropped, and its area is wrong if it was resized too"))
+            doubts.append(Doubt(because("cropped")))
     elif not _alike(resized, 1):
-        reason = "it is taken to be resized, and its area is wrong if it was cropped"
-        doubts.append(Doubt(reason, 1 / resized))
+        doubts.append(Doubt(because("resized"), 1 / resized))
 
     unit = _MM_PER_FOCAL_PLANE_UNIT.get(tags.get(Base.FocalPlaneResolutionUnit, 2), math.inf)
     focal = number(Base.FocalLength) * number(Base.FocalPlaneXResolution) / unit
     if equivalent := number(Base.FocalLengthIn35mmFilm):
         focal = equivalent / _FULL_FRAME_DIAGONAL_MM * _sensor_diagonal(frame_long, aspect)
         if not any(_alike(aspect, usual) for usual in (_SENSOR, 3 / 2, _WIDE)):
-            doubts.append(Doubt("its shape is not a camera's, so it may have been cropped"))
+            doubts.append(Doubt(because("odd_shape")))
     if not focal:
         raise UserError(
             "a height needs the EXIF 35 mm focal length, or the focal length with the sensor's "
@@ -68,8 +68,7 @@ def focal_length_px(path: Path | None) -> tuple[float, list[Doubt]]:
     included = equivalent and "apple" in str(tags.get(Base.Make)).lower()
     if (zoom := number(Base.DigitalZoomRatio)) > 1.01 and not included:
         focal *= zoom
-        reason = f"its digital zoom of {zoom:.2g} is applied, but some cameras have done so already"
-        doubts.append(Doubt(reason, 1 / zoom))
+        doubts.append(Doubt(because("digital_zoom", zoom), 1 / zoom))
     return focal * resized, doubts
 
 

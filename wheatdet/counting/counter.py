@@ -9,39 +9,32 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.camera import Doubt
-from wheatdet.counting.cut_heads import completed, shares_inside
+from wheatdet.counting.cut_heads import completed
 from wheatdet.counting.engines import Engine, make_engine
+from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.predictor import TiledPredictor
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review import quality, trust
-from wheatdet.counting.review.crosschecks import PhotoStats
 from wheatdet.counting.review.evidence import detection_stats
+from wheatdet.counting.review.reasons import Reason, because, note_of
 from wheatdet.counting.scale import find_scale
 from wheatdet.counting.sources import ImageSource, ground_of, thumbnail_of
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
-from wheatdet.metrics.intervals import count_interval
 from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelFile
 
-Status = Literal["ok", "review", "failed"]
-
 _SCALE_LIMITS = (0.005, 8.0)
-_NO_FRAME = "no sampling frame was found, so there is no density"
 _GLANCE = 320  # pixels; a frame that the user did not mention is looked for only this closely
 _MOST_OF_THE_PHOTO = 0.8
 
 
-def joined(*notes: str | None) -> str:
-    return "; ".join(filter(None, notes))
-
-
-def inside(found: Detections, frame: Quadrat | None) -> Detections:
-    return found[frame.holds(centres(found.boxes))] if frame else found
+def inside(found: Detections, quadrat: Quadrat | None) -> Detections:
+    return found[quadrat.holds(centres(found.boxes))] if quadrat else found
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,21 +44,21 @@ class Count:
     candidates: Detections  # those below the threshold too
     threshold: float
     scale: float  # the factor by which the image was resized for the network
-    area_m2: float | None
-    note: str  # why the count is doubtful; empty if it is not
-    heads_inside: float  # the count, with each head that the frame cuts taken by its share
-    head_size: float | None  # on the ground, over the training heads'; None without a scale
-    interval: tuple[int, int] | None = None  # 90%, with a model from `wheatdet calibrate`
-    sketch: bytes = b""
-    area_note: str = ""  # the part of `note` that is about the scale or the area
-    confidence: float = 0.0
-    ground: Window = (0, 0, 0, 0)  # the box around the part of the picture that is not blank
-    frame: Quadrat | None = None  # the quadrat; if it is doubtful, there is no area
+    figures: Figures
+    reasons: tuple[Reason, ...]  # why the count is doubtful
+    gsd_mm: float | None
+    fitting_gsd_mm: float  # at which its heads would be as large as the training heads
+    confidence: float
+    ground: Window  # the box around the part of the picture that is not blank
+    ground_pixels: float = 0.0
+    size: tuple[int, int] = (0, 0)
+    thumbnail: bytes = b""
+    quadrat: Quadrat | None = None  # if it is doubtful, there is no area
 
     @property
     def counted(self) -> Detections:
         """The candidates inside the quadrat, if there is one."""
-        return inside(self.candidates, self.frame if self.area_m2 else None)
+        return inside(self.candidates, self.quadrat if self.area_m2 else None)
 
     @cached_property
     def heads(self) -> Detections:
@@ -84,17 +77,29 @@ class Count:
         return len(self.heads)
 
     @property
+    def area_m2(self) -> float | None:
+        return self.figures.area_m2
+
+    @property
     def heads_per_m2(self) -> float | None:
-        return self.heads_inside / self.area_m2 if self.area_m2 else None
+        return self.figures.heads_per_m2
 
     @property
-    def traits(self) -> PhotoStats:
-        # A scale that is in doubt already must not cast doubt on the other photos'.
-        return PhotoStats(self.count, None if self.area_note else self.head_size, self.sketch.hex())
+    def interval(self) -> tuple[int, int] | None:
+        return self.figures.interval
 
     @property
-    def status(self) -> Status:
-        return "review" if self.note else "ok"
+    def head_size(self) -> float | None:
+        """On the ground, over the training heads'."""
+        return self.gsd_mm and self.gsd_mm / self.fitting_gsd_mm
+
+    @property
+    def note(self) -> str:
+        return note_of(self.reasons)
+
+    @property
+    def status(self) -> Literal["ok", "review"]:
+        return "review" if self.reasons else "ok"
 
     def __repr__(self) -> str:
         return f"Count(count={self.count}, status={self.status!r}, note={self.note!r})"
@@ -125,17 +130,6 @@ class HeadCounter:
         self.spread = model.info.count_spread if threshold == "count" else None
         self.usual_score = model.info.usual_score if threshold == "count" else None
 
-    def settings(self) -> dict[str, object]:
-        """All that decides a count."""
-        return {
-            "model": self.model.fingerprint(),
-            "threshold": self.threshold,
-            "scale": self.fixed_scale or "auto",
-            "tile": self.predictor.side,
-            "tta": self.predictor.tta,
-            "engine": self.predictor.engine.name,
-        }
-
     def threshold_for(self, candidates: Detections, network_pixels: float) -> float:
         """For the ground, of that area, that these are all the candidates of."""
         room = network_pixels / self.info.head_px**2
@@ -146,30 +140,35 @@ class HeadCounter:
         return self.fixed_scale or float(f"{self.info.scale * gsd_mm / self.info.gsd_mm:.4g}")
 
     def count(
-        self, picture: ImageSource, ground: GroundScale | None = None, frame: Quadrat | None = None
+        self,
+        picture: ImageSource,
+        ground: GroundScale | None = None,
+        quadrat: Quadrat | None = None,
     ) -> Count:
         """A picture that knows its own resolution needs no `ground`, and overrules it.
 
-        `frame` is the quadrat, where the user gave its corners.
+        `quadrat` holds the corners that the user gave. Whether the scale fits the heads is left to
+        `crosschecks`, which sees all of a job's pictures.
         """
         try:
             return self._count(
-                picture, GroundScale() if picture.gsd_mm or not ground else ground, frame
+                picture, GroundScale() if picture.gsd_mm or not ground else ground, quadrat
             )
         except UserError as error:
             if picture.path is None or isinstance(error, ImageError):
                 raise
             raise UserError(f"{picture.path}: {error}") from error
 
-    def _count(self, picture: ImageSource, ground: GroundScale, frame: Quadrat | None) -> Count:
+    def _count(self, picture: ImageSource, ground: GroundScale, quadrat: Quadrat | None) -> Count:
         source, candidates, fits = quality.Sampled(picture), None, True
-        gsd_mm, scale_doubts = self._resolution(picture, ground)
+        gsd_mm, doubts = self._resolution(picture, ground)
+        reasons: list[Reason] = []
         if size := ground.quadrat_m:
-            frame = frame or _find_quadrat(picture)
-            if doubt := frame.doubt(size, picture.size) if frame else _NO_FRAME:
-                scale_doubts = [Doubt(doubt)]
-            elif frame:
-                gsd_mm = frame.gsd_mm(size)
+            quadrat = quadrat or _find_quadrat(picture)
+            sound, reasons = (
+                quadrat.judge(size, picture.size) if quadrat else (False, [because("no_frame")])
+            )
+            gsd_mm = quadrat.gsd_mm(size) if quadrat and sound else None
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.predictor, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
@@ -180,37 +179,33 @@ class HeadCounter:
         overview = picture.overview(scale)
         pixels, window = ground_of(overview, picture.size)
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
-        if frame and gsd_mm:
-            candidates = completed(candidates, frame.corners, self.info.head_px / scale)
-        counted = inside(candidates, frame if gsd_mm else None)
+        if bounds := quadrat if gsd_mm and size else None:
+            candidates = completed(candidates, bounds.corners, self.info.head_px / scale)
         count = self.make_count(
-            counted,
+            inside(candidates, bounds),
             self.threshold_for(candidates, pixels * scale**2),
             scale,
             gsd_mm,
-            area_m2,
-            window,
+            size.area_m2 if size and bounds else area_m2,
+            None if bounds else window,
             source.sums_at(scale),
             fits,
         )
-        if size and gsd_mm:
-            count = replace(count, area_m2=size.area_m2, heads_inside=count.count)
-        doubts = [x.reason for x in scale_doubts if x.stands(count.head_size or 1)]
+        reasons += [x.reason for x in doubts if x.stands(count.head_size or 1)]
         seen = _find_quadrat(picture, overview) if ground.area_m2 else None
         if seen and seen.pixels < _MOST_OF_THE_PHOTO * pixels:
-            doubts.append(
-                f"a frame encloses {seen.pixels / pixels:.0%} of the photo, but area_m2 is taken "
-                "as the whole photo's: if it is the frame's, give --quadrat-m instead"
-            )
+            reasons.append(because("unused_frame", seen.pixels / pixels))
         if picture.unread_pages:
-            doubts.append(f"only the first of its {picture.unread_pages + 1} pages is counted")
+            reasons.append(because("unread_pages", picture.unread_pages + 1))
         return replace(
             count,
             candidates=candidates.moved(factor=picture.to_stored),
-            note=joined(*doubts, count.note),
-            area_note=joined(*doubts),
-            sketch=thumbnail_of(overview),
-            frame=frame,
+            reasons=(*reasons, *count.reasons),
+            ground=window,
+            ground_pixels=pixels,
+            size=picture.size,
+            thumbnail=thumbnail_of(overview),
+            quadrat=quadrat,
         )
 
     def make_count(
@@ -220,7 +215,7 @@ class HeadCounter:
         scale: float,
         gsd_mm: float | None,
         area_m2: float | None,
-        window: Window,
+        edge: Window | None,
         samples: np.ndarray,
         fits: bool = True,
     ) -> Count:
@@ -230,24 +225,25 @@ class HeadCounter:
         # Without a resolution there is a guess, good for a warning but never for an area.
         implied_mm = info.gsd_mm * scale / info.scale
         likely_mm = gsd_mm or (None if self.fixed_scale else implied_mm)
-        doubts = (
-            trust.review_reasons(
-                candidates, threshold if self.usual_score else None, seen, likely_mm, info
-            )
+        reasons = quality.faults(samples, scale, seen.confidence)
+        if self.fixed_scale and not seen.plausible_size:
+            reasons.append(because("odd_heads", "larger" if seen.size > 1 else "smaller"))
+        own = threshold if self.usual_score else None
+        reasons += (
+            trust.review_reasons(candidates, own, seen, likely_mm, info)
             if fits
-            else [trust.NO_SCALE_FITS]
+            else [because("no_scale_fits")]
         )
         return Count(
             candidates,
             threshold,
             scale,
-            area_m2,
-            "; ".join([*quality.faults(samples, scale, seen.confidence), *doubts]),
-            float(shares_inside(heads.boxes, window, info.head_px / scale).sum()),
-            seen.size * gsd_mm / implied_mm if gsd_mm else None,
-            count_interval(len(heads), self.spread) if self.spread else None,
-            confidence=seen.confidence,
-            ground=window,
+            Figures.of(heads.boxes, area_m2, edge, info.head_px / scale, self.spread),
+            tuple(reasons),
+            gsd_mm,
+            implied_mm / seen.size,
+            seen.confidence,
+            edge or (0, 0, 0, 0),
         )
 
     def _resolution(

@@ -42,6 +42,9 @@ class GroundScale:
             if name != "quadrat_m" and not 0 < value < math.inf:
                 raise UserError(f"{name} must be a number above 0, not {value}.")
 
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
     def __str__(self) -> str:
         return " ".join(f"{name} {value}" for name, value in self.as_options().items() if value)
 

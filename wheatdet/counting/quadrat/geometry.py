@@ -3,14 +3,16 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.errors import UserError
 
 _SIDES_M = (0.05, 5.0)
 _SHAPE = 1.3  # a tilt of 40 degrees changes a frame's proportions this much
+_TAPER, _LEAST_FILL = 1.6, 0.85  # a side over its opposite; the area over a rectangle's
 _MOST_OUTSIDE = 0.01  # of the frame's area
 
 
@@ -45,7 +47,7 @@ class QuadratSize:
 @dataclass(frozen=True)
 class Quadrat:
     corners: list[list[float]]  # clockwise from top left, in pixels of the upright photo
-    source: str  # found, or user
+    source: Literal["found", "user"]
 
     @classmethod
     def of_user(cls, points: np.ndarray) -> Self:
@@ -70,23 +72,24 @@ class Quadrat:
     def holds(self, points: np.ndarray) -> np.ndarray:
         return within(self.corners, points)
 
-    def doubt(self, size: QuadratSize, photo: tuple[int, int]) -> str:
-        """Why it gives no area; empty if it does."""
+    def judge(self, size: QuadratSize, photo: tuple[int, int]) -> tuple[bool, list[Reason]]:
+        """Whether it gives an area, and what is doubtful about it."""
         corners = np.array(self.corners)
         steps = np.linspace(0.01, 0.99, 50)[:, None, None]
         top, bottom = (corners[a] + steps * (corners[b] - corners[a]) for a, b in ((0, 1), (3, 2)))
         grid = (top + steps.swapaxes(0, 1) * (bottom - top)).reshape(-1, 2)
         if ((grid < 0) | (grid > photo)).any(axis=1).mean() > _MOST_OUTSIDE:
-            return "part of the frame is outside the photo, so there is no density"
+            return False, [because("frame_outside")]
         lengths = np.hypot(*(corners - np.roll(corners, 1, axis=0)).T)
         short, long = sorted((lengths[::2].sum(), lengths[1::2].sum()))
         shape = long / short / (size.long_m / size.short_m)
-        if self.source == "found" and not 1 / _SHAPE < shape < _SHAPE:
-            return (
-                f"the frame's sides are as 1 to {long / short:.1f}, which does not fit {size} m, "
-                "so there is no density"
-            )
-        return ""
+        fits = 1 / _SHAPE < shape < _SHAPE
+        if self.source == "found":
+            return fits, [] if fits else [because("frame_shape", float(long / short), str(size))]
+        tapered = (lengths / np.roll(lengths, 2)).max() > _TAPER
+        skewed = self.pixels < _LEAST_FILL * long * short / 4
+        odd = not fits or tapered or skewed
+        return True, [because("odd_corners", str(size))] if odd else []
 
 
 def within(outline: list[list[float]] | np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -1,86 +1,90 @@
-"""What only a whole job shows: a wrong scale, and one picture given twice. No count changes."""
+"""Whether the scale that was given fits the size of the heads. No count changes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.review.evidence import PLAUSIBLE_SIZE
+from wheatdet.counting.review.reasons import Reason, because
+
 # Over a job, the heads of most fields measure 0.75 to 1.25 times the training heads.
-_PLAUSIBLE_SIZE = (0.7, 1.4)
+_USUAL_SIZE = (0.7, 1.4)
 _ENOUGH_HEADS = 100
-_SAME_LAYOUT, _SAME_LIGHT = 0.99, 8  # a correlation, and grey levels
-_BLOCK = 512
+# Ratios of two photos' sides: the same; too near for their heads to tell; clearly apart.
+_SAME, _UNTELLING, _APART = 1.03, 1.18, 1.4
 
 
-@dataclass(frozen=True)
-class PhotoStats:
+class PhotoStats(NamedTuple):
     heads: int
-    size: float | None  # on the ground, over the training heads'; None without a given scale
-    sketch: str  # a tiny grey copy, in hexadecimal
+    head_size: float | None  # on the ground, over the training heads'; None without a scale
+    ground: GroundScale  # as it was given
+    size: tuple[int, int]
+    reasons: Sequence[Reason] = ()
+    visit: Hashable = None  # its site and date
 
 
-def scale_doubts(traits: Sequence[PhotoStats], scales: Sequence[Hashable]) -> dict[int, str]:
-    """Pictures whose scale was given alike are judged together, and all pictures once more."""
-    groups = defaultdict(list)
-    for index, scale in enumerate(scales):
-        if traits[index].size:
-            groups[scale].append(index)
-    doubts = {}
-    for members in ([*chain(*groups.values())], *groups.values()):
-        heads = [traits[index].heads for index in members]
-        if sum(heads) < _ENOUGH_HEADS:
+def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
+    """Each photo is judged with the smallest group of its like that has enough heads."""
+    sized = {i: x for i, x in enumerate(photos) if x.head_size and x.heads}
+    # A scale that is in doubt already must not cast doubt on the other photos'.
+    voters = {i for i, x in sized.items() if all(y.about != "area" for y in x.reasons)}
+    groups: dict[tuple[Hashable, ...], list[int]] = defaultdict(list)
+    for index, x in enumerate(photos):
+        if x.head_size and (index in voters or not x.heads):
+            key = (x.ground, x.ground.gsd_mm and tuple(sorted(x.size)), x.visit)
+            for depth in range(4):
+                groups[key[:depth]].append(index)
+
+    def typical(members: list[int]) -> float | None:
+        if not (own := [photos[i] for i in members if i in voters]):
+            return None
+        sizes, heads = np.array([x.head_size for x in own]), [x.heads for x in own]
+        return float(np.quantile(sizes, 0.5, weights=heads, method="inverted_cdf"))
+
+    sizes: dict[int, float | None] = {}
+    for key in sorted(groups, key=len):
+        if sum(photos[i].heads for i in groups[key]) >= _ENOUGH_HEADS:
+            sizes |= dict.fromkeys(groups[key], typical(groups[key]))
+    wrong = {i: x for i, x in sizes.items() if x and not _USUAL_SIZE[0] <= x <= _USUAL_SIZE[1]}
+    for index, x in sized.items():
+        if x.head_size and not PLAUSIBLE_SIZE[0] <= x.head_size <= PLAUSIBLE_SIZE[1]:
+            wrong.setdefault(index, x.head_size)
+
+    doubts: dict[int, Reason] = {}
+    alike: dict[Hashable, list[_OfOneSize]] = defaultdict(list)
+    for key, members in groups.items():
+        if len(key) == 2 and key[1] and (size := typical(members)):
+            alike[key[0]].append(_OfOneSize(members, photos[members[0]].size, size))
+    for kinds in alike.values():
+        doubts |= _resized(kinds)
+    return doubts | {i: because("wrong_scale", x, x**-2) for i, x in wrong.items()}
+
+
+class _OfOneSize(NamedTuple):
+    members: list[int]
+    size: tuple[int, int]
+    head_size: float
+
+    def __str__(self) -> str:
+        return f"{self.size[0]} x {self.size[1]}"
+
+
+def _resized(kinds: list[_OfOneSize]) -> dict[int, Reason]:
+    """Photos of several sizes with one scale per pixel, whose heads shrink with the photo."""
+    usual, doubts = max(kinds, key=lambda x: (len(x.members), sorted(x.size))), {}
+    for other in kinds:
+        long, short = (math.log(end(other.size) / end(usual.size)) for end in (max, min))
+        heads, same_shape = math.log(other.head_size / usual.head_size), abs(long - short) < 0.01
+        if abs(long) < math.log(_SAME if same_shape else _APART):
             continue
-        sizes = np.array([traits[index].size for index in members])
-        size = np.quantile(sizes, 0.5, weights=heads, method="inverted_cdf")
-        for index in members:
-            doubts[index] = ""
-            if not _PLAUSIBLE_SIZE[0] <= size <= _PLAUSIBLE_SIZE[1]:
-                doubts[index] = (
-                    f"at this scale the heads are {size:.2g} times their usual size throughout "
-                    f"the job: check the scale, as densities may be {size**-2:.2g} times the truth"
-                )
-    return {index: doubt for index, doubt in doubts.items() if doubt}
-
-
-def repeats(traits: Sequence[PhotoStats], order: Sequence[int]) -> dict[int, int]:
-    """Each repeated picture's index, and that of its first copy in `order`."""
-    if not traits:
-        return {}
-    sketches = np.array([np.frombuffer(bytes.fromhex(traits[i].sketch), np.uint8) for i in order])
-    light = sketches.mean(axis=1, dtype=np.float32)
-    # Neighbours' differences leave out the shading that all photos of one camera share.
-    side = round(sketches.shape[1] ** 0.5)
-    layouts = np.diff(sketches.astype(np.float32).reshape(-1, side, side)).reshape(len(order), -1)
-    layouts /= np.maximum(np.linalg.norm(layouts, axis=1, keepdims=True), 1)
-    first: dict[int, int] = {}
-    for start in range(0, len(order), _BLOCK):
-        alike = layouts[start : start + _BLOCK] @ layouts[: start + _BLOCK].T >= _SAME_LAYOUT
-        alike &= (
-            np.abs(light[start : start + _BLOCK, None] - light[: start + _BLOCK]) <= _SAME_LIGHT
-        )
-        for later, row in enumerate(alike, start):
-            if row[:later].any():
-                original = order[int(row.argmax())]
-                first[order[later]] = first.get(original, original)
-    return first
-
-
-def cross_check(
-    names: Sequence[str],
-    notes: Sequence[str],
-    traits: Sequence[PhotoStats],
-    scales: Sequence[Hashable],
-) -> tuple[list[str], dict[int, int]]:
-    """What the job adds to each picture's note, and the repeats."""
-    # The original is the sound one, and copies get longer names.
-    order = sorted(range(len(names)), key=lambda index: (bool(notes[index]), len(names[index])))
-    repeated, doubts = repeats(traits, order), scale_doubts(traits, scales)
-    twins = {
-        index: f"a duplicate of {names[first]}, so it adds nothing to the totals"
-        for index, first in repeated.items()
-    }
-    return [
-        "; ".join(filter(None, (twins.get(x), doubts.get(x)))) for x in range(len(names))
-    ], repeated
+        if abs(long) < math.log(_UNTELLING) or abs(heads - long) < abs(heads):
+            # The originals are more often the larger, the more, and those with the usual heads.
+            nearer = abs(math.log(usual.head_size)) < abs(math.log(other.head_size))
+            votes = (long < 0) + (len(usual.members) > len(other.members)) + nearer
+            wrong, right = (other, usual) if votes > 1 else (usual, other)
+            doubts |= dict.fromkeys(wrong.members, because("other_size", str(wrong), str(right)))
+    return doubts

@@ -8,7 +8,7 @@ from wheatdet.data.boxes import Detections, areas
 from wheatdet.metrics.thresholds import typical_score
 from wheatdet.models.model_file import ModelInfo
 
-_PLAUSIBLE_SIZE = (0.55, 1.9)  # chosen on the validation split
+PLAUSIBLE_SIZE = (0.55, 1.9)  # chosen on the validation split
 _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 
 
@@ -21,7 +21,7 @@ class DetectionStats:
 
     @property
     def plausible_size(self) -> bool:
-        return _PLAUSIBLE_SIZE[0] <= self.size <= _PLAUSIBLE_SIZE[1]
+        return PLAUSIBLE_SIZE[0] <= self.size <= PLAUSIBLE_SIZE[1]
 
 
 def lowest_score_used(info: ModelInfo) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import Pixels, Source
 from wheatdet.data.images.resampling import Window
 
@@ -47,7 +48,7 @@ def sample(pixels: Pixels) -> np.ndarray:
     return np.array([green.size, *map(np.count_nonzero, levels), *fine, *coarse])
 
 
-def faults(sums: np.ndarray, scale: float, confidence: float) -> list[str]:
+def faults(sums: np.ndarray, scale: float, confidence: float) -> list[Reason]:
     if not sums[0]:
         return []
     (lit, clipped, white), (fine, coarse) = sums[1:4] / sums[0], sums[4:].reshape(2, -1)
@@ -56,10 +57,9 @@ def faults(sums: np.ndarray, scale: float, confidence: float) -> list[str]:
     causes = {
         "blurred": sharpness < (_SOFT if confidence < _SURE else _BLURRED),
         "dark": lit < _LEAST_LIT,
-        "overexposed (burnt out)": clipped > _MOST_CLIPPED or white > _MOST_WHITE,
+        "overexposed": clipped > _MOST_CLIPPED or white > _MOST_WHITE,
     }
-    found = " and ".join(cause for cause, holds in causes.items() if holds)
-    return [f"the picture is {found}, so heads are missed"] if found else []
+    return [because(cause) for cause, holds in causes.items() if holds]
 
 
 class Sampled:

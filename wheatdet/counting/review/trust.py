@@ -4,10 +4,9 @@ import numpy as np
 
 from wheatdet.counting.ground import FLAGGED_GSD_MM
 from wheatdet.counting.review.evidence import DetectionStats
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.data.boxes import Detections
 from wheatdet.models.model_file import ModelInfo
-
-NO_SCALE_FITS = "no scale fits: the boxes never reach the size of heads"
 
 # Chosen on the validation split, and abroad out of fold.
 _NEAR = 1.5  # a score within this factor of the threshold is near it
@@ -23,28 +22,23 @@ def review_reasons(
     seen: DetectionStats,
     gsd_mm: float | None,
     info: ModelInfo,
-) -> list[str]:
+) -> list[Reason]:
     """`own_threshold` is the picture's, where the threshold follows its scores."""
     reasons = []
     heads = len(candidates.above(own_threshold or info.thresholds["count"]))
     if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
-        reasons.append(
-            f"at about {gsd_mm:.2g} mm per pixel the resolution is coarse, so heads are missed"
-        )
-    if not seen.plausible_size:
-        way = "larger" if seen.size > 1 else "smaller"
-        reasons.append(f"the heads look far {way} than they should at this scale: check it")
+        reasons.append(because("coarse", gsd_mm))
     ratios = candidates.scores / (own_threshold or info.trained_threshold)
     near = int(np.sum((ratios >= 1 / _NEAR) & (ratios < _NEAR)))
     many = _MANY_NEAR_ITS_OWN * heads if own_threshold else _MANY_NEAR * seen.heads
     if not heads:
-        reasons.append("no heads were found: check that this is wheat after heading, from above")
+        reasons.append(because("no_heads"))
     elif seen.confidence < _UNLIKE_WHEAT:
-        reasons.append("the picture is unlike wheat seen from above: every detection is weak")
+        reasons.append(because("unlike_wheat"))
     elif heads < _FEWEST_NEAR and seen.confidence < _UNFAMILIAR:
-        reasons.append("only one or two heads were found, and not surely: check that this is wheat")
+        reasons.append(because("few_heads"))
     elif near >= max(many, _FEWEST_NEAR):
-        reasons.append(f"{near} detections are near the threshold")
+        reasons.append(because("near_threshold", near))
     return reasons
 
 

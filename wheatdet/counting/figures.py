@@ -1,0 +1,59 @@
+"""What is measured on a piece of ground, and how it adds up over a plot's pieces."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from wheatdet.counting.cut_heads import shares_inside
+from wheatdet.data.images.resampling import Window
+from wheatdet.metrics.intervals import count_interval
+
+Spread = dict[str, float] | None  # of a model from `wheatdet calibrate`
+
+
+class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
+    """These are stored, so a new field needs a default."""
+
+    heads: int
+    model_heads: int  # before a person's corrections
+    heads_inside: float  # each head that the picture's edge cuts is taken by its share
+    area_m2: float | None = None
+    interval: tuple[int, int] | None = None  # 90%
+
+    @classmethod
+    def of(
+        cls,
+        boxes: np.ndarray,
+        area_m2: float | None,
+        edge: Window | None,
+        side: float,
+        spread: Spread = None,
+        model_heads: int | None = None,
+    ) -> Self:
+        """`side` is a typical head's. Inside a quadrat there is no `edge`: heads count whole."""
+        heads = len(boxes)
+        return cls(
+            heads,
+            heads if model_heads is None else model_heads,
+            float(shares_inside(boxes, edge, side).sum() if edge else heads),
+            area_m2,
+            count_interval(heads, spread) if spread else None,
+        )
+
+    @classmethod
+    def total(cls, parts: Sequence[Self], spread: Spread = None) -> Self:
+        """Of pieces that do not overlap."""
+        heads, areas = sum(x.heads for x in parts), [x.area_m2 for x in parts if x.area_m2]
+        return cls(
+            heads,
+            sum(x.model_heads for x in parts),
+            sum(x.heads_inside for x in parts),
+            sum(areas) if len(areas) == len(parts) else None,
+            count_interval(heads, spread) if spread else None,
+        )
+
+    @property
+    def heads_per_m2(self) -> float | None:
+        return self.heads_inside / self.area_m2 if self.area_m2 else None
