@@ -2,27 +2,29 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.counter import Count, HeadCounter, joined
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.review.crosschecks import cross_check
+from wheatdet.counting.review.crosschecks import checked_together
+from wheatdet.counting.review.duplicates import earlier_copies
+from wheatdet.counting.review.reasons import because
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting.count import run_count
-from wheatdet.jobs.counting.plan import CountJob
-from wheatdet.jobs.counting.publish import run_report
+from wheatdet.jobs.counting.report import run_report
+from wheatdet.jobs.counting.request import CountJob, options_of
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import read_model
+from wheatdet.results.options import OF_THE_LAYOUT, SCALES, Options
 from wheatdet.results.summary import Summary
-from wheatdet.trials.layouts.plot_files import LayoutOptions
 
 PathLike = str | Path
 
@@ -45,6 +47,7 @@ class Model:
         out: PathLike | None = None,
         overwrite: bool = False,
         resume: bool = False,
+        date: object = None,
         **options: Any,
     ) -> Count | dict[Path, Count] | Summary | None:
         """Count the heads in a file, PIL image or RGB array: `.count`, `.boxes`, `.scores`.
@@ -55,44 +58,39 @@ class Model:
         rows.
         """
         ground = GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
-        if unknown := options.keys() - {x.name for x in fields(CountJob)[1:]}:
-            raise TypeError(f"count() got an unexpected keyword argument {min(unknown)!r}")
-        if out is None and (given := [x for x, y in (options | {"resume": resume}).items() if y]):
+        typed = Options.of(**options, **ground.as_options(), **options_of(self._counter))
+        asked = options | {"resume": resume, "date": date}
+        if out is None and (given := [x for x, y in asked.items() if y]):
             raise UserError(
                 f"{given[0]} is about results that are written as files, so it needs out."
             )
         if isinstance(image, Image.Image | np.ndarray):
             if out is not None:
                 raise UserError("out needs files or folders to count, not an image in memory.")
-            return self._counter.count(Photo(image), ground)
+            return checked_together([self._counter.count(Photo(image), ground)], [ground])[0]
 
         paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
         if out is not None:
-            job = CountJob.of(options | ground.as_options() | {"paths": paths, "out": out})
-            return run_count(self._counter, job, resume, overwrite)
+            day = None if date is None else str(date)
+            job = CountJob(paths, Path(out), typed, day, resume, overwrite)
+            return run_count(job, self._counter)
         inputs = find_inputs(paths)
         files = inputs.files
         for line in describe(inputs.skipped):
             warnings.warn(line, stacklevel=2)
-        if isinstance(image, PathLike) and files == paths:
-            return self._counter.count(open_source(files[0]), ground)
         workers = self._counter.predictor.engine.workers
-        counts = list(
-            thread_map(
-                lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
-            )
+        found = thread_map(
+            lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
         )
-        scales = [ground if ground != GroundScale() else file for file in files]
-        doubts, _ = cross_check(
-            [x.as_posix() for x in files],
-            [x.note for x in counts],
-            [x.traits for x in counts],
-            scales,
-        )
-        return {
-            x: replace(count, note=joined(doubt, count.note))
-            for x, count, doubt in zip(files, counts, doubts, strict=True)
-        }
+        counts = dict(zip(files, checked_together(list(found), [ground] * len(files)), strict=True))
+        if isinstance(image, PathLike) and files == paths:
+            return counts[files[0]]
+        # The original is the largest, and copies get longer names.
+        order = sorted(files, key=lambda x: (-max(counts[x].size), len(str(x))))
+        for later, earlier in earlier_copies([counts[x].thumbnail for x in order]).items():
+            reason, count = because("duplicate", order[earlier[0]].as_posix()), counts[order[later]]
+            counts[order[later]] = replace(count, reasons=(reason, *count.reasons))
+        return counts
 
 
 def load(
@@ -112,9 +110,9 @@ def load(
 
 
 def report(
-    results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: str
+    results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: Any
 ) -> Summary:
     """`wheatdet report`, with its options: rebuild a count's tables, and return the rows."""
-    return run_report(
-        Path(results), Path(plots) if plots else None, LayoutOptions(**options), overlays
-    )
+    if unknown := options.keys() - {*OF_THE_LAYOUT, *SCALES}:
+        raise TypeError(f"report() got an unexpected keyword argument {min(unknown)!r}")
+    return run_report(Path(results), Options.of(plots=plots, overlays=overlays or None, **options))

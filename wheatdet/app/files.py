@@ -10,7 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from wheatdet.app.workspace import Workspace, holds_count, unused
-from wheatdet.data.images.reading import MAX_FILE_BYTES, is_hidden, is_image
+from wheatdet.data.images.folders import is_hidden
+from wheatdet.data.images.reading import MAX_FILE_BYTES, is_image
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.outputs.ledger import is_below

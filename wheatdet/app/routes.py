@@ -14,22 +14,21 @@ from starlette.routing import Route
 from wheatdet import __version__
 from wheatdet.app import files, work
 from wheatdet.app.worker import FieldError
-from wheatdet.app.workspace import OpenCount, Workspace, holds_count
+from wheatdet.app.workspace import OpenCount, Workspace
 from wheatdet.errors import UserError, explain
 from wheatdet.jobs.adapting.learn import ENOUGH_TO_FINE_TUNE
-from wheatdet.results.count_results import is_finished
-from wheatdet.results.journal import SETTINGS
+from wheatdet.results.count_results import Published
+from wheatdet.results.migrations.opening import holds_count
 
 Values = dict[str, Any]
 
-_DOWNLOADS = ("results*.xlsx", "*.csv", "report*.html", "results.gpkg", "breedbase/*.csv")
+_DOWNLOADS = ("results*.xlsx", "*.csv", "report*.html", "results*.gpkg", "breedbase/*.csv")
 _PAGE_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def start_page(space: Workspace, _: Values) -> Values:
     counts = [
-        _status(x)
-        | {"time": f"{datetime.fromtimestamp((x.root / SETTINGS).stat().st_mtime):%Y-%m-%d %H:%M}"}
+        _status(x) | {"time": f"{datetime.fromtimestamp(x.changed_at):%Y-%m-%d %H:%M}"}
         for x in space.earlier()
     ]
     given = next((x["id"] for x in counts if x["path"] == str(space.folder)), None)
@@ -117,9 +116,11 @@ def download(space: Workspace, values: Values) -> Response:
     opened.rebuild_now()
     if name not in _downloads(opened.root):
         return Response("There is no such file among the results.", 404)
+    beside = Published.read(opened.root).beside.get(name)  # the user has edited the table itself
+    path = opened.root / (beside if beside and beside in _downloads(opened.root) else name)
     if name.endswith(".html"):
-        return FileResponse(opened.root / name, headers={"Content-Security-Policy": _PAGE_POLICY})
-    return FileResponse(opened.root / name, filename=name.replace("/", "_"))
+        return FileResponse(path, headers={"Content-Security-Policy": _PAGE_POLICY})
+    return FileResponse(path, filename=name.replace("/", "_"))
 
 
 def _downloads(root: Path) -> list[str]:
@@ -139,7 +140,7 @@ def _status(opened: OpenCount) -> Values:
     job = opened.job.status if opened.job else None
     place = {"id": opened.id, "name": opened.root.name, "path": str(opened.root)}
     return place | {
-        "finished": is_finished(opened.root),
+        "finished": opened.has_results,
         "started": holds_count(opened.root),
         "job": job,
     }

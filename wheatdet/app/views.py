@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.counting.sources import ImageSource
 from wheatdet.data.boxes import areas, ious
 from wheatdet.data.images.resampling import scaled_size
@@ -20,10 +19,12 @@ from wheatdet.jobs.adapting import learn
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.reports.attention import figure_of
 from wheatdet.results.corrections import standing
-from wheatdet.results.count_results import Counted, CountResults
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Subject
 from wheatdet.results.summary import Summary
-from wheatdet.trials.layout import genotype_column
+from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
+from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
 TILE = 512
 _DEEPEST = 9  # halvings; a plot's corner lies on a whole pixel at each
@@ -53,27 +54,20 @@ class Views:
     def __init__(self, results: CountResults, chosen: set[Path]) -> None:
         self.results, self._chosen, self._lock = results, chosen, threading.Lock()
         # Not positions, which change when photos are added while a tab is open.
-        self.keys = {
-            row: hashlib.md5(
-                ascii(results.subject_of(row)).encode(), usedforsecurity=False
-            ).hexdigest()[:14]
-            for row in results.subjects
-        }
+        library = results.library
+        self.keys = {y: _key(y) for x in library.entries for y in library.subjects_of(x)}
         self._rows = {key: row for row, key in self.keys.items()}
-        self._known: tuple[int, Summary, dict[Counted, Counted]] | None = None
         self._shown = lru_cache(maxsize=3)(self._open)
 
     def overview(self) -> dict[str, Any]:
-        (summary, now), layout = self._now(), self.results.state.layout
+        summary, layout = self._now(), self.results.library.layout
         upward, value = bool(layout and layout.upward), figure_of(summary)[1]
-        key_of = {
-            x.name: self.keys[row] for row, x in reversed(now.items()) if isinstance(x, ImageRow)
-        }
-        mosaic_keys = {x: self.keys[row] for row, x in now.items() if isinstance(x, PlotRow)}
+        now = summary.by_subject
+        key_of = {row: self.keys[subject] for subject, row in now.items()}
 
         def patch(plot: PlotRow, outline: np.ndarray) -> list[Any]:
             photos = sorted(plot.photos, key=lambda x: (x.status == "ok", x.checked))
-            key = mosaic_keys.get(plot) or (key_of[photos[0].name] if photos else None)
+            key = key_of.get(photos[0] if photos else plot)
             return [
                 plot.label,
                 outline.round(2).ravel().tolist(),
@@ -90,7 +84,9 @@ class Views:
                 for title, field in fields(summary.plots, upward).items()
             ],
             "unit": figure_of(summary)[0],
-            "plots": list(dict.fromkeys(layout.labels)) if layout else [],
+            "plots": list(dict.fromkeys(layout.labels))
+            if layout and self.results.library.matcher
+            else [],
             "empty_plots": [x.name for x in summary.plots if x.heads is None],
             "warning": summary.warning,
             "notes": summary.notes,
@@ -98,8 +94,8 @@ class Views:
         }
 
     def view(self, key: str) -> dict[str, Any]:
-        row, (summary, rows) = self._row(key), self._now()
-        now, edits = rows[row], self.results.edits()[0].get(self.results.subject_of(row), [])
+        row, summary = self._row(key), self._now()
+        now, edits = summary.by_subject[row], self.results.edits().get(row, [])
         plot = next((x for x in summary.plots if now in x.photos), None)
         genotype = plot and plot.attributes.get(genotype_column(plot.attributes) or "")
         view = {
@@ -108,15 +104,15 @@ class Views:
             "totals": self._totals(),
             "version": len(edits),
             "can_undo": bool(standing(edits)),
-            "has_quadrat": bool(self.results.quadrat) and not self.results.image_of(row).is_mosaic,
+            "has_quadrat": bool(self.results.library.ground_of(row.entry).quadrat_m),
         }
-        if not (found := self.results.found(row)):
-            return view | {"problem": row.note}
+        if not row.tally:
+            return view | {"problem": now.note}
         try:
             shown = self._shown(row)
         except UserError as error:
             return view | {"problem": str(error)}
-        marks = self.results.marks(row)
+        found, marks = row.tally.detections, self.results.marks(row)
         faint = found.candidates[found.candidates.scores < found.threshold].boxes
         if len(marks.boxes):  # in parts, because a mosaic's plot has thousands of each
             parts = np.array_split(faint, len(faint) * len(marks.boxes) // 10**6 + 1)
@@ -126,7 +122,7 @@ class Views:
             if isinstance(now, PlotRow) and now.outline is not None
             else None
         )
-        frame = now.frame if isinstance(now, ImageRow) else None
+        frame = now.quadrat if isinstance(now, ImageRow) else None
         return view | {
             "size": shown.size.tolist(),
             "heads": shown.to_page(marks.boxes),
@@ -164,51 +160,50 @@ class Views:
         Image.fromarray(pixels).save(data := io.BytesIO(), "JPEG", quality=88)
         return data.getvalue()
 
-    def _row(self, key: str) -> Counted:
-        if key not in self._rows:
+    def _row(self, key: str) -> Subject:
+        if self._rows.get(key) not in self._now().by_subject:
             raise UserError("That picture is no longer in this count.")
         return self._rows[key]
 
-    def _open(self, row: Counted) -> Shown:
-        image, root = self.results.image_of(row), self.results.root
-        path = self.results.job.locate(root, image.path).resolve()
+    def _open(self, row: Subject) -> Shown:
+        seen, allowed = row.entry.seen, {self.results.root.parent, *self._chosen}
+        path = self.results.file_of(row).resolve()
         # A picture's id shows that it is the one that the user had counted. 0.1.0 kept none.
-        if not image.picture and not any(map(path.is_relative_to, {root.parent, *self._chosen})):
+        if not seen.is_identified and not any(map(path.is_relative_to, allowed)):
             raise UserError(
-                f"To see {image.name}, start `wheatdet app` with the folder that holds it."
+                f"To see {seen.name}, start `wheatdet app` with the folder that holds it."
             )
-        source = self.results.picture(row)
+        source, now = self.results.picture(row), self._now().by_subject[row]
         low, high = np.zeros(2), np.array(source.size)
-        if isinstance(row, PlotRow) and row.outline is not None:
-            low = (row.outline.min(axis=0) - _AROUND_A_PLOT).clip(0) // 2**_DEEPEST * 2**_DEEPEST
-            high = np.minimum(row.outline.max(axis=0) + _AROUND_A_PLOT, high)
+        if isinstance(now, PlotRow) and now.outline is not None:
+            low = (now.outline.min(axis=0) - _AROUND_A_PLOT).clip(0) // 2**_DEEPEST * 2**_DEEPEST
+            high = np.minimum(now.outline.max(axis=0) + _AROUND_A_PLOT, high)
         return Shown(source, low, (high - low).astype(int))
 
-    def _now(self) -> tuple[Summary, dict[Counted, Counted]]:
+    def _now(self) -> Summary:
         with self._lock:
-            self.results.corrections.refresh()
-            if not self._known or self._known[0] != self.results.corrections.last:
-                last, summary = self.results.corrections.last, self.results.summary()
-                self._known = (last, summary, self.results.as_now(summary))
-            return self._known[1:]
+            return self.results.summary()
 
-    def _item(self, row: Counted, now: Counted) -> dict[str, Any]:
+    def _item(self, row: Subject, now: ImageRow | PlotRow) -> dict[str, Any]:
         plot = now.plot if isinstance(now, ImageRow) else now.label
-        name = (
-            now.name if isinstance(now, ImageRow) else f"{now.raster and now.raster.name}: {plot}"
-        )
+        name = now.name if isinstance(now, ImageRow) else f"{row.path.name}: {plot}"
         return _figures(now) | {"key": self.keys[row], "name": name, "plot": plot, "date": now.date}
 
     def _totals(self) -> dict[str, Any]:
-        summary, now = self._now()
-        done = list(learn.checked(self.results, now).values())
+        summary, done = self._now(), list(learn.checked(self.results).values())
         return {
             "heads": summary.heads,
-            "model_heads": sum(x.model_heads or 0 for x in summary.counted),
+            "model_heads": sum(x.model_heads for x in summary.counted),
             "density": summary.heads_per_m2,
             "checked": len(done),
             "bias": learn.field_bias(done),
         }
+
+
+def _key(subject: Subject) -> str:
+    first = subject.entry.sightings[-1]
+    own = ascii((first.place, first.photo, subject.entry.arrival, subject.region))
+    return hashlib.md5(own.encode(), usedforsecurity=False).hexdigest()[:14]
 
 
 def _figures(row: Row) -> dict[str, Any]:

@@ -12,9 +12,11 @@ from wheatdet.app import work
 from wheatdet.app.views import Views
 from wheatdet.app.worker import Worker
 from wheatdet.errors import UserError
-from wheatdet.results.count_results import CountResults, is_finished
-from wheatdet.results.journal import SETTINGS
-from wheatdet.results.state import STATE
+from wheatdet.jobs.counting.report import is_up_to_date
+from wheatdet.outputs.ledger import JOURNAL
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.log import MAIN
+from wheatdet.results.migrations.opening import holds_count, is_earlier, open_log
 
 _QUIET_SECONDS = 3  # after the last edit, the tables are rebuilt
 _PUBLISHING = ("count", "resume", "recount", "tables")  # jobs that write the tables themselves
@@ -36,11 +38,24 @@ class OpenCount:
         """Read again whenever a job has changed the count."""
         with self._opening:
             if not self._views or self._views[0] != self._stamp():
-                results = CountResults.open(self.root)
-                self._views = (self._stamp(), Views(results, self._chosen))
-                if not results.is_published:
+                stamp, results = self._stamp(), CountResults.open(self.root)
+                self._views = (stamp, Views(results, self._chosen))
+                if not is_earlier(self.root) and not is_up_to_date(results):
                     self.rebuild_soon()
             return self._views[1]
+
+    @property
+    def has_results(self) -> bool:
+        """The report is written last, so only a count without one needs reading."""
+        if (self.root / "report.html").is_file() and holds_count(self.root):
+            return True
+        with suppress(UserError):
+            return open_log(self.root).has_results
+        return True  # opening it says what is wrong
+
+    @property
+    def changed_at(self) -> float:
+        return (self.root / JOURNAL).stat().st_mtime
 
     def start(self, job: Callable[..., Any], *arguments: Any) -> Worker:
         with self._starting:
@@ -60,7 +75,7 @@ class OpenCount:
         """Bring the tables up to the last edit."""
         with self._starting:
             counting = self.job and self.job.is_running and self.job.status["kind"] in _PUBLISHING
-            if counting or not is_finished(self.root) or self.views.results.is_published:
+            if counting or not self.has_results or is_up_to_date(self.views.results):
                 return
             self.rebuild = Worker(work.tables, self.root)
             if error := self.rebuild.wait().get("error"):
@@ -69,7 +84,7 @@ class OpenCount:
     def close(self) -> None:
         if self.job:
             self.job.stop()
-        if self._views:
+        if self._timer:
             self._rebuild_quietly()
 
     def _rebuild_quietly(self) -> None:
@@ -77,7 +92,11 @@ class OpenCount:
             self.rebuild_now()
 
     def _stamp(self) -> object:
-        return (self.root / STATE).stat().st_mtime_ns if (self.root / STATE).is_file() else None
+        return (
+            (x.st_size, x.st_mtime_ns)
+            if (path := self.root / MAIN).is_file() and (x := path.stat())
+            else None
+        )
 
 
 class Workspace:
@@ -98,7 +117,7 @@ class Workspace:
             for root in _results_below(top):
                 self.open(root)
         found = [x for x in self.counts.values() if holds_count(x.root)]
-        return sorted(found, key=lambda x: -(x.root / SETTINGS).parent.stat().st_mtime)
+        return sorted(found, key=lambda x: -x.changed_at)
 
     def run(self, job: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         """A short job that belongs to no results."""
@@ -112,10 +131,6 @@ class Workspace:
             worker.stop()
         for count in list(self.counts.values()):
             count.close()
-
-
-def holds_count(folder: Path) -> bool:
-    return os.path.isfile(folder / SETTINGS)  # noqa: PTH113 (never raises)
 
 
 def unused(path: Path) -> Path:

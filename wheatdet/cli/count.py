@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def count(
-    paths: list[Path],
+    paths: list[Path] | None = None,
     /,
     *,
     out: Path,
@@ -28,9 +28,9 @@ def count(
     name_pattern: options.NamePattern = None,
     encoding: options.Encoding = None,
     date: str | None = None,
-    inset_m: float = 0.0,
+    inset_m: float | None = None,
     threshold: options.Threshold = None,
-    scale: options.Scale = "auto",
+    scale: options.SavedScale = None,
     tile: int | None = None,
     tta: options.Tta = False,
     device: options.Device = "auto",
@@ -46,7 +46,7 @@ def count(
     Example: wheatdet count photos/ --quadrat-m 0.5 --plots layout.xlsx --out results/
 
     Args:
-        paths: Image files, folders of them, or GeoTIFFs.
+        paths: Image files, folders of them, or GeoTIFFs. With --resume, by default the earlier ones.
         out: The folder for the results.
         quadrat_m: The inner size of the frame in each photo, in metres: 0.5, or 0.5x1.
         quadrats: A table of frames' corners, like quadrats.csv, to use instead of finding them.
@@ -55,24 +55,23 @@ def count(
         height_m: The camera's height above the canopy; needs the EXIF focal length.
         plots: For photos, a layout (a list or a map, CSV or Excel), Field Book's export, or a table
             of image,plot. For mosaics, polygons (GeoJSON, GeoPackage, shapefile).
-        date: The day, as 2026-06-15, of the pictures that are counted now.
+        date: The day, as 2026-06-15, of the pictures that are new.
         plots_layer: The layer to use, if the plot file has several.
         inset_m: Trim this much from each side of the plot polygons.
         tile: The side of a tile, in pixels of an image at the training scale.
         overlays: Also write each photo with its heads drawn.
         submission: Also write the detections in this form.
         template: AIcrowd's sample submission, or a COCO file, to take domains or image ids from.
-        resume: Finish an interrupted job, or add new photos to a finished one.
+        resume: Add new photos to the results, or finish an interrupted job. An option that is left
+            out keeps its earlier value.
     """
-    given = dict(locals())
-    from wheatdet.counting.counter import HeadCounter
+    given = dict(locals()) | {"tta": tta or None, "overlays": overlays or None}
     from wheatdet.jobs.counting.count import run_count
-    from wheatdet.jobs.counting.plan import CountJob
-    from wheatdet.models.model_file import read_model
+    from wheatdet.jobs.counting.request import CountJob
+    from wheatdet.results.options import Options
 
-    job = CountJob.of(given)
-    counter = HeadCounter(read_model(model), threshold or "count", scale, tile, tta, device)
-    summary = run_count(counter, job, resume, overwrite)
+    typed = Options.of(**{x: given[x] for x in Options.__struct_fields__})
+    summary = run_count(CountJob(paths or [], out, typed, date, resume, overwrite, device=device))
     return _show(summary, out) if summary else 0  # under torchrun, the first process reports
 
 
@@ -85,6 +84,10 @@ def report(
     plot_id: options.PlotId = None,
     name_pattern: options.NamePattern = None,
     encoding: options.Encoding = None,
+    quadrat_m: str | None = None,
+    gsd_mm: float | None = None,
+    area_m2: float | None = None,
+    height_m: float | None = None,
     overlays: bool = False,
 ) -> int:
     """Rebuild a finished count's tables and report, without counting again.
@@ -92,13 +95,18 @@ def report(
     Args:
         results: The folder that count wrote.
         plots: Another layout, export or table of image,plot.
+        quadrat_m: Another inner size of the frame, for every photo.
+        gsd_mm: Another scale in millimetres per pixel, for every photo.
+        area_m2: Another ground area, for every photo.
+        height_m: Another height of the camera, for every photo.
         overlays: Also write each photo with its heads drawn.
     """
-    from wheatdet.jobs.counting.publish import run_report
-    from wheatdet.trials.layouts.plot_files import LayoutOptions
+    given = dict(locals()) | {"overlays": overlays or None}
+    from wheatdet.jobs.counting.report import run_report
+    from wheatdet.results.options import Options
 
-    layout = LayoutOptions(plots_sheet, plot_id, name_pattern, encoding)
-    return _show(run_report(results, plots, layout, overlays), results)
+    typed = Options.of(**{x: y for x, y in given.items() if x != "results"})
+    return _show(run_report(results, typed), results)
 
 
 def _show(summary: "Summary", out: Path) -> int:

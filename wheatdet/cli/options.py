@@ -13,10 +13,11 @@ Threshold = Annotated[
     str | None,
     Parameter(help="count (unbiased totals, the default), wda (the best WDA), or a score."),
 ]
-Scale = Annotated[
-    str,
-    Parameter(help="auto (fit each image), native (as in training), or a factor to resize by."),
-]
+_SCALE = Parameter(
+    help="auto (fit each image, the default), native (as in training), or a factor to resize by."
+)
+Scale = Annotated[str, _SCALE]
+SavedScale = Annotated[str | None, _SCALE]
 Tta = Annotated[
     bool, Parameter(help="Fuse six flipped and rescaled views: slower, a little more accurate.")
 ]

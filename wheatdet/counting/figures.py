@@ -54,6 +54,16 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
             count_interval(heads, spread) if spread else None,
         )
 
+    def exchanged(self, old: Self, new: Self) -> Self:
+        """With one part of it in the place of another."""
+        added = ("heads", "model_heads", "heads_inside", "area_m2")
+        return type(self)(
+            *(
+                (getattr(self, x) or 0) - (getattr(old, x) or 0) + (getattr(new, x) or 0)
+                for x in added
+            )
+        )
+
     @property
     def heads_per_m2(self) -> float | None:
         return self.heads_inside / self.area_m2 if self.area_m2 else None

@@ -4,12 +4,14 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from wheatdet.data.images.reading import is_image, walk
+from wheatdet.data.images.folders import walk
+from wheatdet.data.images.reading import is_image
 from wheatdet.errors import UserError
 from wheatdet.outputs.folder import owners_below
+from wheatdet.results.migrations.unrecorded import recognise
 
 # Listed as failed, unless a readable twin is beside them: they are photos that get no count.
 _UNREADABLE = set(".arw .avif .cr2 .cr3 .dng .gif .jp2 .jxl .nef .orf .pef .raf .rw2 .srw".split())
@@ -21,28 +23,37 @@ _NAMED = 3
 class Inputs:
     files: list[Path]
     skipped: dict[Path, str]  # and why
+    given: list[Path] = field(default_factory=list)  # with wildcards expanded
+    within: dict[Path, Path] = field(default_factory=dict)  # the folder that each was found from
 
 
-def find_inputs(paths: Sequence[Path], used_otherwise: Collection[Path] = ()) -> Inputs:
+def find_inputs(
+    paths: Sequence[Path], used_otherwise: Collection[Path] = (), may_be_empty: bool = False
+) -> Inputs:
     """Each file once, in a stable order."""
     found: dict[str, Path] = {}
     skipped: dict[Path, str] = {}
-    for path in (match for given in paths for match in _expanded(given)):
+    given, within = [match for path in paths for match in _expanded(path)], dict[Path, Path]()
+    for path in given:
         if not path.exists():
             raise UserError(f"{path} does not exist.")
-        inside = _sort_out(path) if path.is_dir() else Inputs([path], {})
-        if not inside.files:
+        inside, folder = (
+            (_sort_out(path), path) if path.is_dir() else (Inputs([path], {}), path.parent)
+        )
+        if not (inside.files or may_be_empty):
             raise UserError("\n".join([f"{path} holds no images.", *describe(inside.skipped)]))
         skipped |= inside.skipped
+        within.update((x, folder) for x in (*inside.files, *inside.skipped) if x not in within)
         for member in inside.files:
             found.setdefault(absolute(member), member)
-    used = {*found, *map(absolute, used_otherwise)}
-    return Inputs(
-        [*found.values()], {x: why for x, why in skipped.items() if absolute(x) not in used}
-    )
+    used = {*found, *map(os.path.realpath, used_otherwise)}
+    skipped = {
+        x: y for x, y in skipped.items() if used.isdisjoint([absolute(x), os.path.realpath(x)])
+    }
+    return Inputs([*found.values()], skipped, given, within)
 
 
-def describe(skipped: Mapping[Path, str]) -> list[str]:
+def describe(skipped: Mapping[Path, str] | Mapping[str, str]) -> list[str]:
     by_reason = defaultdict(list)
     for path, reason in skipped.items():
         by_reason[reason].append(str(path))
@@ -66,13 +77,15 @@ def _expanded(path: Path) -> list[Path]:
 
 
 def _sort_out(folder: Path) -> Inputs:
-    files = walk(folder)
-    owners = owners_below({parent for path in files for parent in path.parents[:2]})
+    inputs = Inputs([], {})
+    files = walk(folder, inputs.skipped)
+    folders = {x for parent in {path.parent for path in files} for x in (parent, parent.parent)}
+    owners = {x / name: "count" for x in folders for name in recognise(x, "count")}
+    owners |= owners_below(folders)
     photos = {path for path in files if is_image(path) and path not in owners}
     # Asked for nothing but copies or the drawn sample, the user means those.
     photos = photos or {x for x in files if is_image(x) and owners[x] != "count"}
     readable = {path.with_suffix("") for path in photos}
-    inputs = Inputs([], {})
     for path in files:
         suffix = path.suffix.lower()
         if path in photos or (suffix in _UNREADABLE and path.with_suffix("") not in readable):

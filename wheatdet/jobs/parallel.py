@@ -69,10 +69,16 @@ class ProcessGroup:
         if failure[0]:
             raise UserError(failure[0])
 
+    def wait(self) -> None:
+        if self.size > 1:
+            import torch.distributed
+
+            torch.distributed.barrier()
+
     def close(self) -> None:
         """Wait until every process has done its share."""
         if self.size > 1:
             import torch.distributed
 
-            torch.distributed.barrier()
+            self.wait()
             torch.distributed.destroy_process_group()

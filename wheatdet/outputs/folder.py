@@ -6,17 +6,16 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import filelock
 
 from wheatdet.errors import UserError
-from wheatdet.files import draft_of, replacing, sync
+from wheatdet.files import draft_of, locked, replace, replacing, sync
 from wheatdet.outputs import ledger
 from wheatdet.outputs.ledger import ANY, HIDDEN, UNSURE
-from wheatdet.results.migrations import unrecorded
 
 
 class OutputFolder:
@@ -24,7 +23,8 @@ class OutputFolder:
 
     `names` are the files to be written, below `root`. `advice` ends the message that refuses to
     replace earlier results; None allows replacing them. `continued` are files that the user told
-    this job to go on from, whoever wrote them.
+    this job to go on from, whoever wrote them. `unrecorded` are this owner's files, if it has no
+    ledger.
     """
 
     def __init__(
@@ -36,18 +36,20 @@ class OutputFolder:
         advice: str | None = None,
         rank: int = 0,
         continued: Collection[str] = (),
+        unrecorded: ledger.Entries | None = None,
+        home: str = HIDDEN,
     ) -> None:
-        self._continued = continued
+        self._continued, self._unrecorded = continued, unrecorded or {}
         self.root, self.owner, self.names, self.advice = root, owner, list(names), advice
         self.notes: list[str] = []  # what the user should hear of
-        self.written: set[str] = set()
+        self.written: dict[str, str] = {}  # each name, and the one that it was written under
         self._inputs: set[object] = set()
         self.protect(inputs)
-        self._ledger_file = ledger.ledger_file(root, owner, rank)
+        self._ledger_file = root / home / f"{owner}.{rank}.jsonl"
         self._hashed: dict[str, tuple[tuple[int, int], Any]] = {}
         self._unwritten: dict[str, bytes] = defaultdict(bytes)
         self._threads = threading.RLock()
-        self._lock = filelock.FileLock(root / HIDDEN / f"{owner}.lock", timeout=0)
+        self._lock_file, self._held = root / home / f"{owner}.lock", ExitStack()
         self.reload()
 
     @classmethod
@@ -73,8 +75,7 @@ class OutputFolder:
         self._inputs.update(filter(None, map(_identity, inputs)))
 
     def reload(self) -> None:
-        recorded = ledger.read_ledgers(self.root)
-        self._ledgers = unrecorded.recognise(self.root, recorded, self.names) | recorded
+        self._ledgers = {self.owner: self._unrecorded} | ledger.read_ledgers(self.root)
         self._own = defaultdict(set, self._ledgers.get(self.owner, {}))
         self._ledgers[self.owner] = self._own
         for name in self._continued:
@@ -107,19 +108,15 @@ class OutputFolder:
 
     def __enter__(self) -> Self:
         self.check()
-        self._made = [x for x in (self.root / HIDDEN, self.root) if not x.exists()]
-        (self.root / HIDDEN).mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise UserError(f"Another job is writing to {self.root}.") from None
-        try:
+        self._made = [x for x in (self._lock_file.parent, self.root) if not x.exists()]
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(self._lock_file))
+            except filelock.Timeout:
+                raise UserError(f"Another job is writing to {self.root}.") from None
             self.reload()
             self.check()
-            self._compact()
-        except BaseException:
-            self._lock.release()
-            raise
+            self._held = held.pop_all()
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -130,11 +127,10 @@ class OutputFolder:
                 self.reload()
                 self._compact()
         finally:
-            self._lock.release()
+            self._held.close()
         if failure is not None and not self._own:  # nothing was written, so leave no trace
             with suppress(OSError):
-                self._ledger_file.unlink()
-                Path(self._lock.lock_file).unlink(missing_ok=True)
+                self._lock_file.unlink(missing_ok=True)
                 for folder in self._made:
                     folder.rmdir()
 
@@ -169,7 +165,7 @@ class OutputFolder:
                     x for x in _numbered(name) if self._place(partial, x, mark, or_beside)
                 )
             self._unwritten.pop(name, None)
-            self.written |= {name, placed}
+            self.written[name] = placed
             if placed != name:
                 self.notes.append(
                     f"{self.root / name} is open in another program or has changed, and is out "
@@ -196,8 +192,11 @@ class OutputFolder:
 
     def record(self, name: str, mark: str = ANY) -> None:
         """Own a file that a library writes by itself."""
-        with self._threads, self._ledger_file.open("a") as file:
-            file.write(ledger.as_line(name, mark))
+        with self._threads:
+            if not self._ledger_file.exists():  # from now on the ledger alone says what is ours
+                self._write_ledger()
+            with self._ledger_file.open("a") as file:
+                file.write(ledger.as_line(name, mark))
             self._own[name].add(mark)
 
     def _place(self, partial: Path, name: str, mark: str, or_beside: bool) -> bool:
@@ -207,7 +206,7 @@ class OutputFolder:
                 raise PermissionError(0, "it has changed since wheatdet wrote it")
             self._keep_if_unsure(name)
             self.record(name, mark)
-            partial.replace(path)
+            replace(partial, path)
         except PermissionError:
             if or_beside and os.path.lexists(path):
                 return False
@@ -219,8 +218,8 @@ class OutputFolder:
             kept = self.root / HIDDEN / "kept"
             target = next(kept / x for x in _numbered(name) if not (kept / x).exists())
             target.parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).rename(target)
-            note = f"Earlier files that had no fingerprint were moved to {kept}."
+            replace(self.root / name, target)
+            note = f"Earlier files that you may have edited were moved to {kept}."
             self.notes += [note] * (note not in self.notes)
 
     def _marks(self, name: str, ledgers: Iterable[ledger.Entries] = ()) -> set[str]:
@@ -242,6 +241,12 @@ class OutputFolder:
         return self._hashed[name][1]
 
     def _compact(self) -> None:
+        self._write_ledger()
+        for other in ledger.ledger_files(self.root):  # of the other processes
+            if ledger.owner_of(other) == self.owner and other != self._ledger_file:
+                other.unlink()
+
+    def _write_ledger(self) -> None:
         """One line for each file that is still there."""
         lines = [
             ledger.as_line(name, mark)
@@ -253,19 +258,16 @@ class OutputFolder:
         ]
         with replacing(self._ledger_file) as partial:
             partial.write_text("".join(lines))
-        for other in self._ledger_file.parent.glob("*.jsonl"):  # of the other processes
-            if ledger.owner_of(other) == self.owner and other != self._ledger_file:
-                other.unlink()
 
 
 def owners_below(folders: Iterable[Path]) -> dict[Path, str]:
-    """Every file that wheatdet wrote into these folders, edited or not, and its owner."""
-    owners: dict[Path, str] = {}
-    for root in folders:
-        recorded = ledger.read_ledgers(root)
-        for owner, entries in (unrecorded.recognise(root, recorded, []) | recorded).items():
-            owners |= {root / name: owner for name in entries}
-    return owners
+    """Every file that the ledgers in these folders name, edited or not, and its owner."""
+    return {
+        root / name: owner
+        for root in folders
+        for owner, entries in ledger.read_ledgers(root).items()
+        for name in entries
+    }
 
 
 def _numbered(name: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 HIDDEN = ".wheatdet"
+JOURNAL = ".journal"  # a folder that has one keeps its ledger there, so that it is copied too
 ANY = "*"  # in place of a fingerprint: a file that nobody edits, such as TensorBoard's
 UNSURE = "?"  # wheatdet wrote it, but nothing shows whether it was edited since
 
@@ -21,8 +22,8 @@ def fingerprint(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def ledger_file(root: Path, owner: str, rank: int = 0) -> Path:
-    return root / HIDDEN / f"{owner}.{rank}.jsonl"
+def ledger_files(root: Path) -> list[Path]:
+    return [x for home in (HIDDEN, JOURNAL) for x in sorted((root / home).glob("*.*.jsonl"))]
 
 
 def owner_of(file: Path) -> str:
@@ -36,7 +37,7 @@ def as_line(name: str, mark: str) -> str:
 def read_ledgers(root: Path) -> dict[str, Entries]:
     """The entries of each owner: a command, or a single output file."""
     ledgers: dict[str, Entries] = {}
-    for path in sorted((root / HIDDEN).glob("*.jsonl")):
+    for path in ledger_files(root):
         entries = ledgers.setdefault(owner_of(path), defaultdict(set))
         for line in path.read_bytes().splitlines():
             with suppress(ValueError, TypeError):

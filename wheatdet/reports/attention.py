@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from wheatdet.counting.rows import Row
 from wheatdet.results.summary import Summary
 from wheatdet.trials.places import fields
+from wheatdet.trials.rows import Row
 from wheatdet.trials.statistics import Outlier, Value, outliers
 
 
@@ -25,13 +25,14 @@ def figure_of(summary: Summary) -> tuple[str, Value]:
 
 
 def attention(summary: Summary) -> list[Item]:
-    items, without = [], set(summary.images_without_plot)
+    items = []
     for row in summary.images:
-        if row.path in without:
-            why = row.note or "no plot's id is in its name, folder, comment or tag"
-            items.append(Item("photo", row.name, "no plot", row.heads, why))
-        elif row.note or row.excluded:
-            items.append(Item("photo", row.name, row.status, row.heads, row.note))
+        if row.reasons or row.excluded:
+            placeless = not (row.plot or row.excluded) and any(
+                x.about == "plot" for x in row.reasons
+            )
+            status = "no plot" if placeless else row.status
+            items.append(Item("photo", row.name, status, row.heads, row.note))
     value = figure_of(summary)[1]
     for field in fields(summary.plots).values():
         items += [

@@ -67,7 +67,7 @@ def field_map(
         for plot, outline, value in zip(plots, outlines, values, strict=True)
     ]
     ticks, caption = [], ""
-    if axes and not any(plot.raster for plot in plots):
+    if axes and not any(plot.mosaic for plot in plots):
         caption = f"{axes[0]} runs down the side, and {axes[1]} across."
         for axis, name in zip((1, 0), axes, strict=True):
             places = {

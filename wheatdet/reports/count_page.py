@@ -4,24 +4,29 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from wheatdet.counting.rows import ImageRow, PlotRow, Row
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.attention import attention, figure_of
 from wheatdet.reports.pages import Figure, render
-from wheatdet.results.count_results import Counted, CountResults
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Subject
+from wheatdet.results.revision import counted_boxes
+from wheatdet.results.summarise import marks_of
 from wheatdet.results.summary import Summary
 from wheatdet.trials import statistics
 from wheatdet.trials.places import axes, fields
+from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
 _PICTURES = 18
 _WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
 
 
-def count_page(summary: Summary, results: CountResults) -> bytes:
-    (unit, value), state, plots = figure_of(summary), results.state, summary.plots
+def count_page(results: CountResults, notes: list[str]) -> bytes:
+    summary, library = results.summary(), results.library
+    assert library.call
+    (unit, value), plots = figure_of(summary), summary.plots
     subjects: list[Row] = [*plots] or [*summary.images]
-    upward = bool(state.layout and state.layout.upward)
+    upward = bool(library.layout and library.layout.upward)
     maps = [
         charts.field_map(f"{unit}, {title}" if title else unit, x, list(map(value, x)), axes(plots))
         for title, x in fields(plots, upward).items()
@@ -31,7 +36,8 @@ def count_page(summary: Summary, results: CountResults) -> bytes:
     return render(
         "count.html",
         summary=summary,
-        state=state,
+        model=library.call.model,
+        notes=notes,
         unit=unit,
         maps=list(filter(None, maps)),
         ramp=charts.RAMP,
@@ -46,24 +52,26 @@ def count_page(summary: Summary, results: CountResults) -> bytes:
 
 def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    now = results.as_now(summary)
-    rows = [row for row in now if row.record]
+    now = summary.by_subject
+    rows = [x for x in now if x.tally]
     chosen = [row for row in rows if now[row].status == "review"][:_PICTURES]
     sound = sorted(
         (row for row in rows if now[row].status == "ok"), key=lambda x: now[x].heads or 0
     )
     places = np.linspace(0, len(sound) - 1, min(_PICTURES - len(chosen), len(sound)))
     chosen += [sound[round(place)] for place in places]
-    marks = {row: results.marks(row).boxes for row in chosen}
+    edits = results.edits()
+    marks = {x: counted_boxes(x, marks_of(x, tuple(edits.get(x, ()))).boxes) for x in chosen}
 
-    def picture(original: Counted) -> Figure | None:
-        row, scale = now[original], results.image_of(original).scale or 1
+    def picture(original: Subject) -> Figure | None:
+        assert original.entry.count
+        row, scale = now[original], original.entry.count.scale
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
             source, shown = results.picture(original), ""
             boxes = marks[original] / np.tile(source.to_stored, 2)
             if isinstance(row, ImageRow) and (
-                row.frame or max(source.size) * scale <= _WHOLE_WITHIN
+                row.quadrat or max(source.size) * scale <= _WHOLE_WITHIN
             ):
                 zoom = min(overlays.THUMBNAIL_SIDE / max(source.size), 1)
                 image = overlays.draw_count(source, boxes, row, zoom)

@@ -1,67 +1,65 @@
-"""results.gpkg: the heads and the plots as map layers."""
+"""results.gpkg: the heads and the plots as map layers, with a person's corrections."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
 import shapely
 
-from wheatdet.counting.geo.raster import Raster
-from wheatdet.counting.rows import PlotRow
 from wheatdet.data.boxes import Detections
-from wheatdet.errors import UserError
-from wheatdet.reports.count_tables import own_column
+from wheatdet.data.names import distinct_names
+from wheatdet.reports.columns import plot_columns
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Subject
+from wheatdet.results.revision import counted_boxes
+from wheatdet.results.summarise import marks_of
 
 _VERSION = {"VERSION": "1.3"}  # older QGIS releases warn about 1.4
+_TYPES = {int: "Int64", float: "float64", bool: "bool", str: "object"}
 
 
-def write_geopackage(
-    mosaics: Sequence[tuple[Raster, Detections]],
-    polygons: geopandas.GeoDataFrame | None,
-    plots: Sequence[PlotRow],
-    path: Path,
-) -> None:
-    crs = mosaics[0][0].crs
-    layers = []
-    for raster, heads in mosaics:
-        corners = heads.boxes.astype(float) / np.tile(raster.to_stored, 2)
-        boxes = geopandas.GeoSeries(shapely.box(*corners.T), crs=raster.crs)
-        fields = {"image": [str(raster.path)] * len(heads), "score": heads.scores}
-        layer = geopandas.GeoDataFrame(
-            fields, geometry=boxes.affine_transform(raster.to_map.to_shapely())
-        )
-        layers.append(layer if raster.crs == crs else layer.to_crs(crs))
+def write_geopackage(results: CountResults, path: Path) -> None:
+    summary, layers = results.summary(), []
+    for entry, row in summary.by_entry.items():
+        if entry.count and (mosaic := entry.count.mosaic) and mosaic.crs:
+            own = [x for x, y in summary.by_subject.items() if x.entry is entry and not y.excluded]
+            heads = Detections.join([] if row.duplicate_of else list(_heads(results, own)))
+            heads = heads[np.sort(np.unique(heads.boxes, axis=0, return_index=True)[1])]
+            boxes = geopandas.GeoSeries(shapely.box(*heads.boxes.astype(float).T), crs=mosaic.crs)
+            fields = {"image": [row.name] * len(heads), "score": heads.scores}
+            layer = geopandas.GeoDataFrame(fields, geometry=boxes.affine_transform(mosaic.to_map))
+            layers.append(
+                layer if not layers or layer.crs == layers[0].crs else layer.to_crs(layers[0].crs)
+            )
     pd.concat(layers).to_file(
         path, layer="detections", index=False, geometry_type="Polygon", **_VERSION
     )
-    if polygons is not None:
-        _write_plots(np.tile(polygons.geometry.to_numpy(), len(mosaics)), polygons.crs, plots, path)
+    read = results.library.layout_read
+    if read and read.shapes and summary.plots:
+        columns, places = plot_columns(summary), {x: n for n, x in enumerate(read.layout.keys)}
+        names = distinct_names(x.name for x in columns)  # SQLite ignores letter case
+        table = {
+            name: pd.Series(list(map(x.value, summary.plots)), dtype=_TYPES[x.kind])
+            for name, x in zip(names, columns, strict=True)
+        }
+        shapes = shapely.from_wkb([read.shapes.wkb[places[x.key]] for x in summary.plots])
+        layer = geopandas.GeoDataFrame(table, geometry=shapes, crs=read.shapes.crs)
+        layer.to_file(path, layer="plots")
 
 
-def update_plots(earlier: Path, plots: Sequence[PlotRow], path: Path) -> None:
-    """A copy with the plots' figures as they are now."""
-    shutil.copyfile(earlier, path)
-    layer = geopandas.read_file(path, layer="plots")
-    if len(layer) != len(plots):
-        raise UserError(
-            f"Plots were added to {earlier} or deleted. Move it, and count with --resume."
-        )
-    _write_plots(layer.geometry.to_numpy(), layer.crs, plots, path)
-
-
-def _write_plots(shapes: np.ndarray, crs: Any, plots: Sequence[PlotRow], path: Path) -> None:
-    fields = pd.DataFrame([plot.attributes for plot in plots]).rename(columns=own_column)
-    fields["date"], fields["checked"] = [x.date for x in plots], [x.checked for x in plots]
-    for name in ("heads", "model_heads"):
-        fields[name] = pd.array([getattr(plot, name) for plot in plots], "Int64")
-    for name in ("area_m2", "heads_per_m2", "coverage"):
-        fields[name] = np.array([getattr(plot, name) for plot in plots], float)
-    if any(plot.interval for plot in plots):
-        ends = zip(*(plot.interval or (None, None) for plot in plots), strict=True)
-        fields["heads_low"], fields["heads_high"] = (pd.array(end, "Int64") for end in ends)
-    fields["status"], fields["note"] = [x.status for x in plots], [x.note for x in plots]
-    geopandas.GeoDataFrame(fields, geometry=shapes, crs=crs).to_file(path, layer="plots")
+def _heads(results: CountResults, subjects: list[Subject]) -> Iterator[Detections]:
+    """A head that a person added or moved has no score."""
+    edits = results.edits()
+    for subject in subjects:
+        if subject.tally and subject not in edits:
+            yield subject.tally.detections.heads
+        elif subject.tally:
+            own = subject.tally.detections.heads
+            scores = dict(
+                zip(map(bytes, own.boxes.astype(float).round(2)), own.scores, strict=True)
+            )
+            boxes = counted_boxes(subject, marks_of(subject, tuple(edits[subject])).boxes)
+            found = [scores.get(bytes(x), np.nan) for x in boxes.astype(float).round(2)]
+            yield Detections(boxes, np.array(found, np.float32))

@@ -1,25 +1,48 @@
 """How a count's figures were made, in words for a methods section."""
 
+from pathlib import Path
+
 from wheatdet import __version__
 from wheatdet.counting.counter import HeadCounter
-from wheatdet.counting.ground import GroundScale
 from wheatdet.models.model_file import BUNDLED
+from wheatdet.results.library import Library
+from wheatdet.results.records import ModelUsed
 
 
-def describe_method(counter: HeadCounter, ground: GroundScale) -> dict[str, str]:
-    path, size = counter.model.path, ground.quadrat_m
+def model_used(counter: HeadCounter) -> ModelUsed:
+    path, fingerprint = counter.model.path, counter.model.fingerprint()
     name = "the bundled model" if path == BUNDLED else path.name if path else "a model in memory"
-    area = f"From {ground}" if str(ground) else "From the plot table or the georeferencing, if any"
+    threshold = counter.options["threshold"]
+    settings = {
+        "model": fingerprint,
+        "threshold": threshold if threshold in counter.info.thresholds else counter.threshold,
+        "scale": counter.fixed_scale or "auto",
+        "tile": counter.predictor.side,
+        "tta": counter.predictor.tta,
+    }
+    follows = ", lower or higher with each picture's own scores" if counter.usual_score else ""
+    described = {
+        "Counted by": f"wheatdet {__version__}, with {name} ({fingerprint[:12]})",
+        "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),
+        "Score threshold": f"{counter.threshold:.3f}{follows}",
+    }
+    synthetic = bool(counter.info.provenance.get("synthetic_data"))
+    return ModelUsed(
+        settings, counter.threshold, described, counter.spread, synthetic, path == BUNDLED
+    )  # type: ignore[arg-type]
+
+
+def describe_method(library: Library) -> dict[str, str]:
+    assert library.call
+    ground, layout = library.options.ground, library.layout
+    area = f"From {ground}" if ground else "From the plot table or the georeferencing, if any"
     rule = "A head that the picture's edge cuts adds only its share to heads_per_m2."
-    if size:
+    if size := ground.quadrat_m:
         area = f"The inside of a frame of {size} m, {size.area_m2:g} square metres"
         rule = "A head counts if its centre is inside the frame."
-    return {
-        "Counted by": f"wheatdet {__version__}, with {name} ({counter.model.fingerprint()[:12]})",
-        "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),
-        "Score threshold": f"{counter.threshold:.3f}"
-        + ", lower or higher with each picture's own scores" * bool(counter.usual_score),
+    return library.call.model.described | {
         "Heads": "Those visible from above. Heads under leaves or other heads are not counted.",
         "Area": area,
         "At the edge": rule,
+        **({"Layout": f"{Path(layout.file).name}. {layout.roles()}"} if layout else {}),
     }

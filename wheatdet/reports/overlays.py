@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from wheatdet.counting.rows import ImageRow
 from wheatdet.counting.sources import Source
 from wheatdet.data.boxes import centres
 from wheatdet.data.images.resampling import scaled_size
 from wheatdet.data.names import distinct_names, stem
+from wheatdet.trials.rows import ImageRow
 
 # Apart from each other and from a canopy, for colour-blind readers too.
 HEAD, MISS, FALSE_ALARM = "#00e5ff", "#ffe600", "#ff2d95"
@@ -64,11 +64,13 @@ def overlay_names(photos: Sequence[Path]) -> list[str]:
 
 def draw_count(source: Source, boxes: np.ndarray, row: ImageRow, scale: float) -> Image.Image:
     """The counted heads, and the frame if there is one."""
-    if row.frame and row.area_m2:
-        boxes = boxes[row.frame.holds(centres(boxes))]
+    if row.quadrat and row.area_m2:
+        boxes = boxes[row.quadrat.holds(centres(boxes))]
     image = draw(source, {HEAD: boxes}, scale)
-    if row.frame:
-        corners = np.array(row.frame.corners)[[0, 1, 2, 3, 0]] * np.divide(image.size, source.size)
+    if row.quadrat:
+        corners = np.array(row.quadrat.corners)[[0, 1, 2, 3, 0]] * np.divide(
+            image.size, source.size
+        )
         colour, width = MISS if row.area_m2 else FALSE_ALARM, max(max(image.size) // 300, 4)
         ImageDraw.Draw(image).line(corners.ravel().tolist(), colour, width, "curve")
     return image

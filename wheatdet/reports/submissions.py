@@ -1,11 +1,10 @@
 """Detections as the Kaggle and AIcrowd challenges take them, and as COCO results."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheatdet.counting.rows import ImageRow
 from wheatdet.data.boxes import Detections
 from wheatdet.data.labels.formats.coco import corner_and_size
 from wheatdet.data.labels.formats.documents import load_json
@@ -27,11 +26,8 @@ class Submission:
     from_template: dict[Path, object]  # AIcrowd's domain, or COCO's image id
     category: object = 1
 
-    def write(
-        self, rows: Sequence[ImageRow], heads_of: Callable[[int], Detections], path: Path
-    ) -> None:
+    def write(self, counted: Iterable[tuple[Path, Detections]], path: Path) -> None:
         """A failed image gets no entry: an empty one would claim that it has no heads."""
-        counted = ((row.path, heads_of(i)) for i, row in enumerate(rows) if row.heads is not None)
         if self.form == "coco":
             results = [
                 {"image_id": self.from_template.get(image, stem(image.name))}

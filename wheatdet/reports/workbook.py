@@ -1,24 +1,27 @@
 """`results.xlsx`. Cells are written as numbers or text, so none becomes a formula or link."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from wheatdet.counting.rows import PlotRow
 from wheatdet.reports.attention import attention
-from wheatdet.reports.count_tables import Cells, count_table, own_column, plot_table
-from wheatdet.results.state import CountState
+from wheatdet.reports.columns import Cell, cells, image_columns, layout_columns, plot_columns
 from wheatdet.results.summary import Summary
-from wheatdet.trials.layout import id_rank
+from wheatdet.trials.layout import PlotKey
+from wheatdet.trials.layouts.roles import id_rank
+from wheatdet.trials.rows import PlotRow
+
+Cells = Sequence[Cell]
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,9})?")
 _WIDEST = 70
 _MEANINGS = {
     "Plots": "A plot's photos of one date are added up: all their heads over all their area.",
     "By date": "Orange figures have the status review. An empty cell has no figure, and is not 0.",
-    "Corrections": "heads includes a person's corrections, and model_heads does not.",
 }
 
 
@@ -26,7 +29,7 @@ class _Doubtful(float):
     pass
 
 
-def write_workbook(summary: Summary, state: CountState, intervals: bool, path: Path) -> None:
+def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], path: Path) -> None:
     import xlsxwriter
 
     plots, kinds = summary.plots, _kinds(summary.plots)
@@ -37,19 +40,23 @@ def write_workbook(summary: Summary, state: CountState, intervals: bool, path: P
             own = (float(x) if kind and x else x for kind, x in zip(kinds, row, strict=False))
             yield [*own, *row[len(kinds) :]]
 
-    layout = {"Layout": Path(state.layout.file).name} if state.layout else {}
-    method = [*(state.method | layout | _MEANINGS).items(), *(("Note", x) for x in summary.notes)]
-    flagged = [("", "", "whole job", None, summary.warning)] * bool(summary.warning)
+    of_plots, of_images = plot_columns(summary), image_columns(summary)
+    meanings = {x.name: x.meaning for x in (*of_plots, *of_images) if x.meaning}
+    described = [*(method | _MEANINGS | meanings).items(), *(("Note", x) for x in notes)]
+    flagged = [("", "", "whole job", None, summary.warning)] if summary.warning else []
     sheets: dict[str, Iterable[Cells]] = {
-        "Plots": typed(plot_table(plots, intervals)),
+        "Plots": typed(chain([[x.name for x in of_plots]], cells(of_plots, plots))),
         "By date": typed(_wide(summary)),
-        "Photos": count_table(summary.images, intervals, bool(state.layout)),
+        "Photos": chain([[x.name for x in of_images]], cells(of_images, summary.images)),
         "Needs a look": [("kind", "name", "status", "heads", "why"), *flagged, *attention(summary)],
-        "Method": [("what", "how"), *method],
+        "Method": [("what", "how"), *described],
     }
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    # It is built in memory: XlsxWriter's scratch files would hide a full disk behind its own errors.
+    data, options = io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}
+    with xlsxwriter.Workbook(data, options) as book:
         for name, rows in sheets.items():
             _write_sheet(book, name, iter(rows))
+    path.write_bytes(data.getbuffer())
 
 
 def _write_sheet(book: Any, name: str, rows: Iterator[Cells]) -> None:
@@ -82,17 +89,17 @@ def _wide(summary: Summary) -> Iterator[Cells]:
     plots = summary.plots
     dense = any(x.heads_per_m2 is not None for x in plots)
     dates = sorted({x.date for x in plots})
-    rows: dict[tuple[str, int], tuple[PlotRow, dict[str, float]]] = {}
-    seen: Counter[tuple[str, str]] = Counter()
+    rows: dict[tuple[PlotKey, int], tuple[PlotRow, dict[str, float]]] = {}
+    seen: Counter[tuple[PlotKey, str]] = Counter()
     for plot in plots:
-        seen[plot.label, plot.date] += 1  # two flights of one day get a row each
-        _, values = rows.setdefault((plot.label, seen[plot.label, plot.date]), (plot, {}))
+        seen[plot.key, plot.date] += 1  # two flights of one day get a row each
+        _, values = rows.setdefault((plot.key, seen[plot.key, plot.date]), (plot, {}))
         if (value := plot.heads_per_m2 if dense else plot.heads) is not None and not plot.excluded:
-            values[plot.date] = _Doubtful(value) if plot.note else value
+            values[plot.date] = _Doubtful(value) if plot.reasons else value
     unit = "heads_per_m2" if dense else "heads"
     titles = [(date if dense else f"{date} heads") if date else unit for date in dates]
     own = [x for x in plots[0].attributes if x != "mosaic"]
-    yield [*map(own_column, plots[0].attributes), *titles]
+    yield [*(x.name for x in layout_columns(summary)), *titles]
     for plot, values in rows.values():
         yield [
             *(y if x in own else "" for x, y in plot.attributes.items()),

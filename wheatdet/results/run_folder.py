@@ -16,6 +16,7 @@ from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import locate_model
 from wheatdet.outputs.folder import OutputFolder
+from wheatdet.results.migrations.unrecorded import recognise
 from wheatdet.settings.paths import data_path_keys
 from wheatdet.settings.rules import Config, set_value, value_at
 
@@ -26,8 +27,9 @@ _LIBRARIES = ("torch", "torchvision", "timm", "lightning", "albumentations", "nu
 
 def run_folder(config: Config) -> OutputFolder:
     root = Path(config["run_dir"])
+    earlier = recognise(root, "train")
     if config["resume"]:
-        return OutputFolder(root, "train", _REPLACED, continued=["last.ckpt"])
+        return OutputFolder(root, "train", _REPLACED, continued=["last.ckpt"], unrecorded=earlier)
     advice = f"Continue it with resume={root}, choose another run_dir, or add overwrite=true."
     names = [
         *_REPLACED,
@@ -35,7 +37,8 @@ def run_folder(config: Config) -> OutputFolder:
         *["init.safetensors", "comparison.txt"] * bool(config["init"]),
     ]
     inputs = [locate_model(config["init"])] if config["init"] else []
-    return OutputFolder(root, "train", names, inputs, None if config["overwrite"] else advice)
+    refusal = None if config["overwrite"] else advice
+    return OutputFolder(root, "train", names, inputs, refusal, unrecorded=earlier)
 
 
 def as_yaml(config: Config) -> str:

@@ -1,26 +1,35 @@
 """A counting job's totals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from wheatdet.counting.rows import ImageRow, PlotRow
+from wheatdet.counting.figures import Figures
+from wheatdet.results.library import Entry, Subject
+from wheatdet.trials.rows import ImageRow, PlotRow
 
 _STATUSES = {"review": "to review", "failed": "without a count", "excluded": "left out"}
 
 
 @dataclass(frozen=True)
 class Summary:
-    images: list[ImageRow]
+    by_entry: dict[Entry, ImageRow]
+    by_subject: dict[Subject, ImageRow | PlotRow]
     plots: list[PlotRow]
     images_without_plot: list[Path]
     notes: list[str]
     warning: str = ""  # about the job as a whole
-    id_column: str = ""  # of the plots
+    has_intervals: bool = False
+    is_placed: bool = False  # its images have plots, or dates that the user gave
 
-    @property
-    def counted(self) -> list[ImageRow]:
-        """The images that the totals are of."""
-        return [x for x in self.images if x.heads is not None and not (x.repeats or x.excluded)]
+    @cached_property
+    def images(self) -> list[ImageRow]:
+        return list(self.by_entry.values())
+
+    @cached_property
+    def counted(self) -> list[Figures]:
+        """Of the images that the totals are of."""
+        return [x.figures for x in self.images if x.figures and not (x.duplicate_of or x.excluded)]
 
     @property
     def failed(self) -> list[ImageRow]:
@@ -28,14 +37,12 @@ class Summary:
 
     @property
     def heads(self) -> int:
-        return sum(row.heads or 0 for row in self.counted)
+        return Figures.total(self.counted).heads
 
     @property
     def heads_per_m2(self) -> float | None:
         """Over the images whose area is known."""
-        known = [(row.heads_inside, row.area_m2) for row in self.counted]
-        area = sum(area for _, area in known if area)
-        return sum(heads for heads, area in known if area) / area if area else None
+        return Figures.total([x for x in self.counted if x.area_m2]).heads_per_m2
 
     def lines(self) -> list[str]:
         counted = len(self.counted)
@@ -44,7 +51,7 @@ class Summary:
             lines.append(
                 f"{self.heads_per_m2:.1f} heads per square metre, where the area is known."
             )
-        elif counted and not any(x.area_note for x in self.images):
+        elif counted and all(y.about != "area" for x in self.images for y in x.reasons):
             lines.append(
                 "For heads per square metre, give --quadrat-m, --gsd-mm, --area-m2 or --height-m."
             )
@@ -58,4 +65,4 @@ class Summary:
 
 
 def _many(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

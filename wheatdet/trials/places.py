@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from wheatdet.counting.rows import PlotRow
 from wheatdet.data.names import words
+from wheatdet.trials.rows import PlotRow
 
 Field = dict[PlotRow, np.ndarray]  # each plot's outline
 
@@ -19,23 +19,25 @@ _SQUARE = np.array([(0, 0), (0.94, 0), (0.94, 0.94), (0, 0.94)])
 
 
 def fields(plots: Sequence[PlotRow], upward: bool = False) -> dict[str, Field]:
-    """A map for each mosaic; for photos, for each date, and each site that shares places."""
+    """A map for each mosaic; for photos, for each date, and each site."""
     found: dict[str, Field] = defaultdict(dict)
     for plot in plots:
         if plot.outline is not None:
-            found[f"{plot.date} {plot.raster}".strip()][plot] = plot.outline
+            found[f"{plot.date} {plot.mosaic}".strip()][plot] = plot.outline
     if found or not (places := _places(plots)):
         return found
     sharing = defaultdict(list)
     for plot, place in places.items():
-        sharing[plot.date, place].append(plot)
-    # The fewest maps on which no plot hides another.
+        sharing[plot.date, plot.key.site, place].append(plot)
+    # The fewest maps on which no plot hides another, and no two sites meet.
     columns = sorted(plots[0].attributes, key=lambda x: len({p.attributes[x] for p in plots}))
     for names in ([], *([x] for x in columns[:3]), *combinations(columns[:4], 2)):
 
         def title(plot: PlotRow, names: Sequence[str] = names) -> str:
             return ", ".join(
-                filter(None, (plot.date, *(f"{x} {plot.attributes[x]}" for x in names)))
+                filter(
+                    None, (plot.date, plot.key.site, *(f"{x} {plot.attributes[x]}" for x in names))
+                )
             )
 
         if all(len(set(map(title, group))) == len(group) for group in sharing.values()):

@@ -1,95 +1,98 @@
 """Adding up each plot's photos, date by date."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from wheatdet.counting.rows import ImageRow, PlotRow
-from wheatdet.metrics.intervals import count_interval
+import msgspec
+
+from wheatdet.counting.figures import Figures, Spread
+from wheatdet.counting.review.reasons import because
 from wheatdet.trials.dates import is_iso
 from wheatdet.trials.layout import Layout
-from wheatdet.trials.matching import Match, Matches
-
-Spread = dict[str, float] | None
+from wheatdet.trials.pooling import Member, pooling_doubts
+from wheatdet.trials.rows import PlotRow
 
 
 def plot_rows(
-    layout: Layout, photos: Sequence[ImageRow], matches: Matches, spread: Spread
+    layout: Layout, photos: Sequence[Member], spread: Spread
 ) -> tuple[list[PlotRow], list[str]]:
-    """A row for each plot and date, with or without photos; and notes for the user."""
-    members: dict[int, dict[str, list[tuple[ImageRow, Match] | None]]] = defaultdict(dict)
-    pairs = sorted(zip(photos, matches.of_photos, strict=True), key=lambda x: x[0].heads is None)
+    """A row for each plot on each date of its site, with or without photos; and notes."""
+    members: dict[int, dict[str, list[Member]]] = defaultdict(lambda: defaultdict(list))
+    missing: dict[int, Counter[str]] = defaultdict(Counter)
+    visits: dict[str, set[str]] = defaultdict(set)  # each site's dates
 
-    def add(plot: int, date: str, member: tuple[ImageRow, Match] | None) -> None:
-        if not date and (member is None or member[0].heads is None) and len(members[plot]) == 1:
-            (date,) = members[plot]  # nothing was read from it, not even its date
-        members[plot].setdefault(date, []).append(member)
+    def day(plot: int, date: str) -> str:
+        """Of a photo from which nothing was read, not even its date."""
+        return date or (min(members[plot]) if len(members[plot]) == 1 else "")
 
-    for photo, match in pairs:
-        if match.plot is not None:
-            add(match.plot, match.date, (photo, match))
-    dates = {date for own in members.values() for date in own}
-    missing = [x for x in matches.missing if layout.kind == "photos" or x.date in dates]
-    for entry in missing:
-        add(entry.plot, entry.date, None)
+    for photo in sorted(photos, key=lambda x: x.row.figures is None or bool(x.row.duplicate_of)):
+        if (plot := photo.match.plot) is not None:
+            counted, date = photo.row.figures and not photo.row.duplicate_of, photo.row.date
+            members[plot][date := date if counted else day(plot, date)].append(photo)
+            if not photo.row.duplicate_of:
+                visits[layout.keys[plot].site].add(date)
+    found, others = {id(x.match.listed) for x in photos}, 0
+    for entry in (x for x in layout.listed if id(x) not in found and not x.attached):
+        if layout.kind == "photos" or entry.date in visits.get(layout.keys[entry.plot].site, ()):
+            missing[entry.plot][day(entry.plot, entry.date)] += 1
+        else:
+            others += 1
 
-    plots, notes = list(range(len(layout.plots))), []
-    if others := len(matches.missing) - len(missing):
+    rows = []
+    for plot, key in enumerate(layout.keys):
+        own, dates = members[plot], visits.get(key.site, set())
+        if layout.kind == "photos":
+            dates = own.keys() | missing[plot].keys() or {""}
+        elif visits:
+            dates = dates - {""} | (dates & own.keys()) or dates
+        has_dates = layout.kind != "photos" and any(dates)
+        for date in sorted(dates if visits or dates else {""}):
+            row = PlotRow(key=key, attributes=layout.plots[plot], date=date, coverage=0.0)
+            rows.append(_added_up(row, own[date], missing[plot][date], has_dates, layout, spread))
+
+    notes = []
+    if others:
         notes.append(f"{layout.file} lists {others:,} photos of other dates, which were not given.")
-    sheets = {layout.plots[x].get("sheet") for x in members}
-    if members and (unused := {x.get("sheet") for x in layout.plots} - sheets):
-        plots = [x for x in plots if layout.plots[x].get("sheet") in sheets]
-        notes.append(
-            f"No photo is of the sheet {', '.join(sorted(map(str, unused)))}, so it is left out."
-        )
-    if unsure := sorted(x for x in dates if x and not is_iso(x)):
+    if unseen := sorted({x.site for x in layout.keys} - {x.key.site for x in rows}):
+        notes.append(f"No photo is of {'; '.join(unseen)}, whose plots are left out.")
+    if unsure := sorted({x.date for x in rows if x.date and not is_iso(x.date)}):
         notes.append(f"The date {unsure[0]} is kept as written. Write it as year-month-day.")
-    usual = set() if layout.kind == "photos" else dates - {""} or {""}
-    rows = [
-        _plot_row(layout, plot, date, members[plot].get(date, []), spread)
-        for plot in plots
-        for date in sorted(usual | members[plot].keys() or {""})
-    ]
     return rows, notes
 
 
-def _plot_row(
+def _added_up(
+    row: PlotRow,
+    members: list[Member],
+    missing: int,
+    has_dates: bool,
     layout: Layout,
-    plot: int,
-    date: str,
-    members: list[tuple[ImageRow, Match] | None],
     spread: Spread,
 ) -> PlotRow:
-    kept = [x for x in members if x is None or not x[0].excluded]
-    counted = [x for x in kept if x and x[0].heads is not None]
-    attributes, label = layout.plots[plot], layout.labels[plot]
+    originals = [x for x in members if not x.row.duplicate_of]
+    kept = [x for x in originals if not x.row.excluded]
+    counted, wanted = [x for x in kept if x.row.figures], len(kept) + missing
     if not counted:
-        note = "none of its images was counted" if kept else "it has no photo"
-        return PlotRow(attributes=attributes, label=label, date=date, coverage=0, note=note)
-    images = list({x.repeats or x.name: x for x, _ in reversed(counted)}.values())[::-1]
-    areas = [image.area_m2 for image in images if image.area_m2]
-    guessed = not date and layout.kind != "photos" and len({x.path.parent for x in images}) > 1
-    doubts = {
-        "are missing or failed": len(kept) - len(counted),
-        "need review": sum(image.status == "review" for image, _ in counted),
-        "have no scale": len(images) - len(areas) if areas else 0,
-        "are in another folder than the table says": sum(bool(x.doubt) for _, x in counted),
-        "have no date, and are in different folders: put the date in their folder's name": len(
-            images
-        )
-        * guessed,
-    }
-    heads = sum(image.heads or 0 for image in images)
-    return PlotRow(
-        attributes=attributes,
-        label=label,
-        date=date,
+        if originals and not wanted:
+            return msgspec.structs.replace(row, excluded=True)
+        reason = because("not_counted" if wanted else "no_photo")
+        if members and not wanted:
+            reason = because("only_duplicates", members[0].row.duplicate_of)
+        return msgspec.structs.replace(row, reasons=(reason,))
+    images = [x.row for x in counted]
+    reasons = [
+        msgspec.structs.replace(y, photo=x.name.rpartition("/")[2]) if images[1:] else y
+        for x in images
+        for y in x.reasons
+    ]
+    if len(counted) < wanted:
+        reasons.append(because("missing_photos", wanted - len(counted), wanted))
+    if 0 < (unscaled := sum(not x.area_m2 for x in images)) < len(images):
+        reasons.append(because("some_unscaled", unscaled, len(images)))
+    return msgspec.structs.replace(
+        row,
         photos=images,
-        heads=heads,
-        model_heads=sum(image.model_heads or 0 for image in images),
-        checked=all(image.checked for image in images),
-        heads_inside=sum(image.heads_inside for image in images),
-        area_m2=sum(areas) if len(areas) == len(images) else None,
-        coverage=len(counted) / len(kept),
-        interval=count_interval(heads, spread) if spread else None,
-        note="; ".join(f"{n} of {len(kept)} images {why}" for why, n in doubts.items() if n),
+        figures=Figures.total([x.figures for x in images if x.figures], spread),
+        reasons=(*reasons, *pooling_doubts(counted, has_dates, layout)),
+        checked=all(x.checked for x in images),
+        coverage=len(counted) / wanted,
     )

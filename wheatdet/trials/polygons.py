@@ -1,6 +1,7 @@
 """Reading plot polygons, and placing them on a raster."""
 
-from collections import Counter
+import hashlib
+import zipfile
 from pathlib import Path
 
 import geopandas
@@ -12,12 +13,22 @@ from pyproj.exceptions import ProjError
 
 from wheatdet.counting.geo.raster import Raster
 from wheatdet.errors import UserError
-from wheatdet.trials.layout import id_rank
+from wheatdet.trials.layout import Layout
+from wheatdet.trials.layouts.plot_files import is_layout
+from wheatdet.trials.layouts.roles import id_rank, with_sites
 
 _POLYGONS = ("Polygon", "MultiPolygon")
 
 
 def read_polygons(path: Path, layer: str | None = None) -> geopandas.GeoDataFrame:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = list(map(Path, archive.namelist()))
+        if not any(x.suffix == ".shp" for x in names) and (tables := [*filter(is_layout, names)]):
+            table = max(tables, key=lambda x: "database" in x.name)
+            raise UserError(
+                f"{path} is a zip file. Unpack it, and give {table} from it as --plots."
+            )
     try:
         layer = layer or _only_polygon_layer(path)
         options = {"DATE_AS_STRING": "YES"} if path.suffix.lower().endswith("json") else {}
@@ -39,7 +50,7 @@ def read_polygons(path: Path, layer: str | None = None) -> geopandas.GeoDataFram
     return plots.set_geometry(plots.force_2d().make_valid(method="structure"))
 
 
-def attributes(plots: geopandas.GeoDataFrame) -> list[dict[str, str]]:
+def _attributes(plots: geopandas.GeoDataFrame) -> list[dict[str, str]]:
     """Each plot's fields as text. A gap in a column of whole numbers must not make 7 into 7.0."""
     table = pd.DataFrame(plots.drop(columns=plots.geometry.name)).convert_dtypes()
     columns = {
@@ -51,19 +62,19 @@ def attributes(plots: geopandas.GeoDataFrame) -> list[dict[str, str]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def labels(plots: list[dict[str, str]]) -> list[str]:
-    """A name for each plot that no other has."""
-    if not plots:
-        return []
-    title = max(plots[0], key=lambda x: (id_rank(x), "plot" in x.lower()))
-    uses = Counter(plot[title] for plot in plots)
-    return [
-        x[title] if x[title] and uses[x[title]] == 1 else f"{x[title]} #{number}".strip()
-        for number, x in enumerate(plots, 1)
-    ]
+def as_layout(file: str, plots: geopandas.GeoDataFrame) -> Layout:
+    rows = _attributes(plots)
+    title = max(rows[0], key=lambda x: (id_rank(x), "plot" in x.lower()))
+    return with_sites(Layout(file, "polygons", rows, [title]))
 
 
-def on_raster(plots: geopandas.GeoDataFrame, raster: Raster, inset_m: float) -> np.ndarray:
+def digest_of(shapes: np.ndarray) -> str:
+    """The same for the same outlines, in any kind of file."""
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    return hashlib.sha256(points.tobytes() + owners.astype("<i8").tobytes()).hexdigest()[:16]
+
+
+def on_raster(plots: geopandas.GeoSeries, raster: Raster, inset_m: float) -> np.ndarray:
     """The plots in the raster's square pixels, less their border."""
     assert raster.gsd_mm
     assert raster.crs

@@ -1,4 +1,4 @@
-"""`--quadrats`: frames' corners that the user gives."""
+"""Tables of frames' corners, as `--quadrats` takes them and `quadrats.csv` holds them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from wheatdet.trials.listed import match_names
 CORNERS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 
 
-def read_quadrats(path: Path, files: Sequence[Path]) -> dict[tuple[Path, int | None], Quadrat]:
+def read_quadrats(path: Path, files: Sequence[str]) -> dict[tuple[str, int | None], Quadrat]:
     """By file and page. A row without corners leaves its frame to be found."""
     table = read_table(path, {"image": IMAGE_NAMES} | dict.fromkeys(CORNERS, ()))
     corners = np.transpose([table.numbers(x, required=False) for x in CORNERS]).reshape(-1, 8)
@@ -30,6 +30,4 @@ def read_quadrats(path: Path, files: Sequence[Path]) -> dict[tuple[Path, int | N
                     )
                 except UserError as error:
                     raise UserError(f"{table.where(row)}: {error}") from None
-    if not frames:
-        raise UserError(f"{path} has corners for none of the images to count.")
     return frames

@@ -1,4 +1,4 @@
-"""A first look at a trial. Doubtful plots take no part, and nothing here changes a figure."""
+"""A first look at a trial. Only usable figures take part, and nothing here changes a figure."""
 
 import statistics
 from collections import defaultdict
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.counting.rows import PlotRow, Row
-from wheatdet.trials.layout import genotype_column
+from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import Field
+from wheatdet.trials.rows import PlotRow, Row
 
 Value = Callable[[Row], float | None]
 
@@ -40,12 +40,12 @@ class Outlier:
 
 
 def genotype_means(plots: Sequence[PlotRow], value: Value) -> dict[str, dict[str, Mean]]:
-    """By genotype, then by date."""
+    """By genotype, then by visit."""
     title = genotype_column(plots[0].attributes) if plots else None
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for plot, figure in _sound(plots, value).items():
         if title and plot.attributes[title]:
-            values[plot.attributes[title]][plot.date].append(figure)
+            values[plot.attributes[title]][plot.visit].append(figure)
     return {
         name: {
             date: Mean(len(x), statistics.fmean(x), float(np.std(x, ddof=1)) if x[1:] else None)
@@ -56,11 +56,11 @@ def genotype_means(plots: Sequence[PlotRow], value: Value) -> dict[str, dict[str
 
 
 def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
-    """By date: a one-way analysis of variance of the photos."""
+    """By visit: a one-way analysis of variance of the photos."""
     groups = defaultdict(list)
     for plot in _sound(plots, value):
         if len(plot.photos) > 1:
-            groups[plot.date].append([value(photo) or 0 for photo in plot.photos])
+            groups[plot.visit].append([value(photo) or 0 for photo in plot.photos])
     found = {}
     for date, own in sorted(groups.items()):
         sizes, means = np.array(list(map(len, own))), np.array(list(map(statistics.fmean, own)))
@@ -91,7 +91,7 @@ def outliers(field: Field, value: Value) -> list[Outlier]:
         for index, plot in enumerate(plots):
             members[plot.attributes[title] or index].append(index)
         for own in members.values():
-            for index in own * (len(own) > 1):
+            for index in own if own[1:] else []:
                 fellows[index] = statistics.median(values[x] for x in own[:20] if x != index)
         way *= way == _way(values, fellows)
     return [
@@ -111,4 +111,4 @@ def _way(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _sound(plots: Sequence[PlotRow], value: Value) -> dict[PlotRow, float]:
-    return {x: figure for x in plots if x.status == "ok" and (figure := value(x)) is not None}
+    return {x: figure for x in plots if x.usable and (figure := value(x)) is not None}

@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from wheatdet.counting.counter import Count
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.review.evidence import PLAUSIBLE_SIZE
 from wheatdet.counting.review.reasons import Reason, because
@@ -62,6 +64,18 @@ def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
     for kinds in alike.values():
         doubts |= _resized(kinds)
     return doubts | {i: because("wrong_scale", x, x**-2) for i, x in wrong.items()}
+
+
+def checked_together(counts: Sequence[Count], grounds: Sequence[GroundScale]) -> list[Count]:
+    """For counts that are not stored."""
+    pairs = zip(counts, grounds, strict=True)
+    doubts = scale_doubts(
+        [PhotoStats(x.count, x.head_size, y, x.size, x.reasons) for x, y in pairs]
+    )
+    return [
+        replace(x, reasons=(doubts[index], *x.reasons)) if index in doubts else x
+        for index, x in enumerate(counts)
+    ]
 
 
 class _OfOneSize(NamedTuple):

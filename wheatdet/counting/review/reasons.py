@@ -46,7 +46,7 @@ KINDS: dict[str, Kind] = {
     "odd_heads": _heads("the heads look far {0} than the model expects at this --scale"),
     "no_scale_fits": _heads("no scale fits: the boxes never reach the size of heads"),
     "replaced": _heads(
-        "its file has changed: the earlier picture, with {0} heads, no longer counts"
+        "its file has changed: the earlier picture, with {0} heads, no longer counts", usable=False
     ),
     "blurred": _heads(f"the picture is blurred{_MISSED}", usable=False),
     "dark": _heads(f"the picture is dark{_MISSED}", usable=False),

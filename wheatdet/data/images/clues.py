@@ -4,30 +4,35 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from wheatdet.data.images.reading import ImageError, opened, read_image, upright_size
+from wheatdet.data.images.reading import read_image, upright_size
 
 _CODE_SIDES = (1000, 4000)  # a quick look first; a small tag needs every pixel
 
 
-def read_tags(path: Path) -> tuple[str, str]:
-    """The plot's id in Field Book's EXIF comment, and the photo's date. Each may be empty."""
-    plot = taken = ""
-    with suppress(ImageError), opened(path) as image:
-        if image.format == "PNG" and "exif" not in image.info:  # looking further decodes it
-            return "", ""
-        exif = image.getexif()
-        tags = {**exif, **exif.get_ifd(IFD.Exif)}
-        taken = str(tags.get(Base.DateTimeOriginal) or tags.get(Base.DateTimeDigitized) or "")
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            comment = tags[Base.UserComment]
-            text = comment.decode(errors="replace") if isinstance(comment, bytes) else str(comment)
-            text = text.replace("\0", "")
-            plot = str(
-                json.loads(text[text.index("{") :])["observation_unit"]["observation_unit_db_id"]
-            )
-    return plot, taken[:10].replace(":", "-")
+class Tags(msgspec.Struct, frozen=True, omit_defaults=True):
+    taken: str = ""  # the day, by the camera's clock
+    plot: str = ""  # these two are from Field Book's EXIF comment
+    trait: str = ""
+
+
+def read_tags(image: Image.Image) -> Tags:
+    if image.format == "PNG" and "exif" not in image.info:  # looking further decodes it
+        return Tags()
+    exif, said = image.getexif(), {}
+    tags = {**exif, **exif.get_ifd(IFD.Exif)}
+    taken = str(tags.get(Base.DateTimeOriginal) or tags.get(Base.DateTimeDigitized) or "")
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        comment = tags[Base.UserComment]
+        text = comment.decode(errors="replace") if isinstance(comment, bytes) else str(comment)
+        text = text.replace("\0", "")
+        values = json.loads(text[text.index("{") :])
+        said["plot"] = str(values["observation_unit"]["observation_unit_db_id"])
+        said["trait"] = str(values["observation_variable"]["observation_variable_name"])
+    return Tags(taken[:10].replace(":", "-"), **said)
 
 
 def read_codes(path: Path, page: int = 0) -> list[str]:

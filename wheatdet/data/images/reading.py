@@ -1,7 +1,6 @@
 """The one image reader: any supported file becomes upright 8-bit RGB."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -26,29 +25,6 @@ Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, 
 
 class ImageError(UserError):
     """An image that cannot be read whole."""
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def walk(folder: Path) -> list[Path]:
-    """Every visible file under `folder`, sorted. Links to folders are followed, once each."""
-    files: list[Path] = []
-    seen = set()
-
-    def refuse(error: OSError) -> None:
-        raise UserError(f"Cannot list {error.filename}: {error.strerror}.") from error
-
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not is_hidden(name))
-        base = Path(parent)
-        files += [base / name for name in sorted(names) if not is_hidden(name)]
-    return files
 
 
 def is_image(path: Path) -> bool:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from wheatdet.data.images.folders import walk
 from wheatdet.data.images.metadata import without_metadata
-from wheatdet.data.images.reading import is_image, walk
+from wheatdet.data.images.reading import is_image
 from wheatdet.data.labels.label_set import Fault
 from wheatdet.data.names import NameIndex, posix
 from wheatdet.data.tables.text import read_text, read_yaml

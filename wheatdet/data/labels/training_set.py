@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from wheatdet.data.boxes import areas, as_boxes
+from wheatdet.data.images.folders import walk
 from wheatdet.data.images.identity import photo_id
-from wheatdet.data.images.reading import is_image, upright_size, walk
+from wheatdet.data.images.reading import is_image, upright_size
 from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.identity import data_fingerprint

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wheatdet.data.tables.text import read_encoded, read_text
+from wheatdet.data.tables.text import read_encoded, read_text, require_certain
 from wheatdet.data.tables.workbooks import WORKBOOKS, Sheet, read_workbook
 from wheatdet.errors import UserError
 
@@ -134,16 +134,26 @@ def read_sheets(path: Path, encoding: str | None = None) -> tuple[list[Sheet], l
     if path.suffix.lower() in WORKBOOKS:
         return read_workbook(path), []
     text, found = read_encoded(path, encoding=encoding)
+    if not encoding:
+        require_certain(path, text, found)
 
     def evenness(delimiter: str) -> tuple[int, int]:
         widths = Counter(map(len, islice(_rows(text[: 2**16], delimiter), 4 * _HEADER_WITHIN)))
         return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
 
-    delimiter = max(_DELIMITERS, key=evenness)
+    delimiter = max(_delimiters(text), key=evenness)
     try:
         rows = [list(map(str.strip, row)) for row in _rows(text, delimiter, strict=True)]
     except csv.Error as error:
         raise UserError(f"{path}: {error}. Is a quotation mark left open?") from error
+    body = [x for x in rows[1:] if any(x)]
+    if rows and _has_row_names(rows[0], body, delimiter):
+        rows[0].insert(0, "")
+    elif body and len(rows[0]) > 1 and all(len(x) == len(rows[0]) + 1 and x[-1] for x in body):
+        raise UserError(
+            f"Each row of {path} has a cell more than its header. Give every column a title, and "
+            f"put quotes around a value that holds {delimiter!r}."
+        )
     width = max(map(len, rows), default=0)
     sheet = Sheet("", [row + [""] * (width - len(row)) for row in rows])
     return [sheet], [] if encoding else Table(path, delimiter, {}, [], found).notes
@@ -176,6 +186,8 @@ def table_of(
                 lines.append(line)
     except csv.Error as error:
         raise UserError(f"{path}, after row {(lines or [1])[-1]}: {error}.") from error
+    if _has_row_names(titles, rows, delimiter):
+        titles.insert(0, "")
     width = max(index for index, title in enumerate(titles) if title) + 1
     for index, cells in enumerate(rows):
         if len(cells) != width:
@@ -193,15 +205,32 @@ def table_of(
     return Table(path, delimiter, columns, lines, encoding)
 
 
+def _has_row_names(titles: Sequence[str], rows: Sequence[Sequence[str]], delimiter: str) -> bool:
+    """R's `write.table` starts each row with its name, and gives that column no title."""
+    if not (rows and all(titles) and all(len(x) == len(titles) + 1 for x in rows)):
+        return False
+    # Between commas, a decimal comma lengthens each row too.
+    named = delimiter != "," or all(
+        x[0].isdecimal() and int(x[0]) == n for n, x in enumerate(rows, 1)
+    )
+    return named and any(x[-1] for x in rows) and len({x[0] for x in rows}) == len(rows)
+
+
+def _delimiters(text: str) -> str:
+    """R parts cells with spaces, unless it is told otherwise."""
+    return " " if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text) else _DELIMITERS
+
+
 def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-    text = re.sub(rf'" +(?=[{delimiter}\r\n])', '"', text) if strict and '" ' in text else text
+    spaced = strict and delimiter != " " and '" ' in text
+    text = re.sub(rf'" +(?=[{delimiter}\r\n])', '"', text) if spaced else text
     return csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=strict
     )
 
 
 def _find_header(text: str, required: Columns) -> tuple[str, int] | None:
-    for delimiter in _DELIMITERS:
+    for delimiter in _delimiters(text):
         if row := header_of(_rows(text[: 2**16], delimiter), required):
             return delimiter, row
     return None

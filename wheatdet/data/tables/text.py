@@ -9,9 +9,11 @@ import chardet
 from wheatdet.errors import UserError
 
 MAX_LABEL_BYTES = 2**30
-# Nothing tells Windows-1250 from 1252 in a short file, so that one must be named.
 _WESTERN = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "gb18030", "big5", "cp932", "cp949"]
+# Little tells these from Windows-1252 in a short file, so they must be named.
+_LOOKALIKES = ["cp1250", "cp1254", "cp1257"]
+_SIGN_IN_A_WORD = re.compile(r"[£¥¹³¼¾¯¿][a-z]|[a-z][£¥¹¼¾¯¿]")
 
 
 def read_text(path: Path, first_bytes: int = -1, encoding: str | None = None) -> str:
@@ -35,6 +37,20 @@ def read_encoded(path: Path, first_bytes: int = -1, encoding: str | None = None)
         return data.decode(encoding, errors).removeprefix("\ufeff"), encoding
     except (LookupError, UnicodeError) as error:
         raise UserError(f"{path} cannot be read as {encoding}: {error}.") from None
+
+
+def require_certain(path: Path, text: str, guessed: str) -> None:
+    """For a table whose names go into the results, and whose encoding was not given."""
+    if guessed.lower().startswith(("utf", "ascii")):
+        return
+    rival = chardet.detect(data := path.read_bytes(), include_encodings=[guessed, *_LOOKALIKES])
+    other = "cp1250" if _SIGN_IN_A_WORD.search(text) else rival["encoding"] or guessed
+    for one, two in zip(text.split(), data.decode(other, "replace").split(), strict=False):
+        if one != two:
+            raise UserError(
+                f"{path} is not saved as UTF-8, so a name could be {one} (--encoding {guessed}) or "
+                f"{two} (--encoding {other}). Give the right one, or save the file as UTF-8."
+            )
 
 
 def read_yaml(path: Path) -> Any:

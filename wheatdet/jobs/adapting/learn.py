@@ -1,6 +1,7 @@
 """What checked photos teach: how far the model is off, a calibrated model, and a data set."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from PIL import Image, ImageDraw
 
 from wheatdet.counting.counter import inside
 from wheatdet.counting.quadrat.geometry import within
-from wheatdet.counting.rows import ImageRow
 from wheatdet.data.boxes import centres, clip
 from wheatdet.data.images.reading import MAX_PIXELS, PADDING_COLOUR
 from wheatdet.data.labels.formats import gwhd
@@ -17,12 +17,15 @@ from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, fit_model
+from wheatdet.jobs.counting.request import model_path
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.intervals import bias_interval
 from wheatdet.models.model_file import ModelFile, read_model
 from wheatdet.outputs.folder import OutputFolder
-from wheatdet.results.count_results import Counted, CountResults
-from wheatdet.results.journal import saved_settings
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Subject
+from wheatdet.results.revision import counted_boxes
+from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
 ENOUGH_TO_FINE_TUNE = 20
 
@@ -44,41 +47,37 @@ class AdaptationResult:
         return self.error_after < self.error_before
 
 
-def checked(
-    results: CountResults, rows: dict[Counted, Counted] | None = None
-) -> dict[Counted, Counted]:
-    """Each as the model left it, and as it is now."""
+def checked(results: CountResults) -> dict[Subject, ImageRow | PlotRow]:
+    summary = results.summary()
     return {
-        row: now
-        for row, now in (rows or results.as_now(results.summary())).items()
-        if now.checked and not now.excluded and not results.image_of(now).repeats
+        subject: row
+        for subject, row in summary.by_subject.items()
+        if row.checked and not row.excluded and not summary.by_entry[subject.entry].duplicate_of
     }
 
 
-def field_bias(rows: list[Counted]) -> tuple[float, float, float] | None:
+def field_bias(rows: Sequence[Row]) -> tuple[float, float, float] | None:
     found, true = (np.array([getattr(row, x) for row in rows]) for x in ("model_heads", "heads"))
     return bias_interval(found, true) if len(rows) > 1 and true.sum() else None
 
 
 def model_of(results: CountResults) -> ModelFile:
-    named = results.job.options.get("model")
-    return read_model(named and results.job.locate(results.root, named))
+    return read_model(model_path(results.library.options, results.whereabouts))
 
 
 def calibrate(results: CountResults) -> AdaptationResult:
-    rows, model = checked(results), model_of(results)
+    assert results.library.call
+    rows, model, used = checked(results), model_of(results), results.library.call.model
     true = np.array([now.heads for now in rows.values()])
     if np.count_nonzero(true) < FEWEST_IMAGES:
         raise UserError(f"Check at least {FEWEST_IMAGES} photos with heads first; ten are better.")
-    found = [x for x in map(results.found, rows) if x]
-    if (saved_settings(results.root) or {}).get("model") != model.fingerprint() or not found[
-        0
-    ].ground:
+    found = [x.tally.detections for x in rows if x.tally]
+    if used.settings["model"] != model.fingerprint() or "release" in used.settings:
         raise UserError(
             "An earlier model made this count. Count again first: your corrections stay."
         )
-    frames = [x.frame if isinstance(x, ImageRow) and x.area_m2 else None for x in rows.values()]
-    threshold = results.state.threshold or 0
+    frames = [x.quadrat if isinstance(x, ImageRow) and x.area_m2 else None for x in rows.values()]
+    threshold = used.threshold or 0
     scores = [
         inside(x.candidates, frame).scores * (threshold / x.threshold)
         for x, frame in zip(found, frames, strict=True)
@@ -107,13 +106,11 @@ def export_checked(results: CountResults) -> Path:
     if not (rows := checked(results)):
         raise UserError("No photo is marked as checked yet.")
     root = unused(results.root, "checked-{}")
-    stems = (
-        stem(x.path.name) if isinstance(x, ImageRow) else f"plot_{n}" for n, x in enumerate(rows, 1)
-    )
+    stems = (stem(x.path.name) if x.region is None else f"plot_{n}" for n, x in enumerate(rows, 1))
     names = distinct_names(f"{x}.jpg" for x in stems)
     with OutputFolder(root, "labels", [f"images/{x}" for x in names]) as out:
 
-        def write(task: tuple[str, tuple[Counted, Counted]]) -> LabelledImage:
+        def write(task: tuple[str, tuple[Subject, ImageRow | PlotRow]]) -> LabelledImage:
             name, (row, now) = task
             image, boxes = _checked_part(results, row, now)
             with out.writing(f"images/{name}") as path:
@@ -129,12 +126,12 @@ def export_checked(results: CountResults) -> Path:
 
 
 def _checked_part(
-    results: CountResults, row: Counted, now: Counted
+    results: CountResults, row: Subject, now: ImageRow | PlotRow
 ) -> tuple[Image.Image, np.ndarray]:
     source = results.picture(row)
-    boxes = results.marks(row).boxes / np.tile(source.to_stored, 2)
+    boxes = counted_boxes(row, results.marks(row).boxes) / np.tile(source.to_stored, 2)
     if isinstance(now, ImageRow):
-        outline = np.array(now.frame.corners) if now.frame and now.area_m2 else None
+        outline = np.array(now.quadrat.corners) if now.quadrat and now.area_m2 else None
     else:
         outline = now.outline
     low, high = np.zeros(2, int), np.array(source.size)
@@ -142,7 +139,7 @@ def _checked_part(
         boxes = boxes[within(outline, centres(boxes))]
         low, high = (x.clip(0, source.size).astype(int) for x in (outline.min(0), outline.max(0)))
     if (high - low).prod() > MAX_PIXELS:
-        raise UserError(f"{row.name} is too large for a data set. Check plots of it instead.")
+        raise UserError(f"{now.name} is too large for a data set. Check plots of it instead.")
     x1, y1, x2, y2 = np.r_[low, high].tolist()
     image = Image.fromarray(source.read(1, (x1, y1, x2, y2))[0])
     boxes = clip(boxes - np.tile(low, 2), image.size)

@@ -1,101 +1,62 @@
-"""Reading from photos only what matching them to plots needs: codes are slow to find."""
+"""Matching a library's photos to a layout. Codes are slow to find, so few photos are searched."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from wheatdet.counting.rows import ImageRow
-from wheatdet.data.images.clues import read_codes, read_tags
+import msgspec
+
+from wheatdet.data.images.clues import read_codes
 from wheatdet.data.images.reading import ImageError
 from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
 from wheatdet.jobs.parallel import Item, thread_map
-from wheatdet.results.journal import Journal
-from wheatdet.trials.layout import Layout
-from wheatdet.trials.matching import Matches, match_photos
+from wheatdet.results.library import Entry, Library
+from wheatdet.results.records import CodesRead, LayoutRead
+from wheatdet.trials.clues import Clues
+from wheatdet.trials.id_columns import with_id_columns
+
+Locate = Callable[[Entry], Path | None]
 
 _PROBED = 6
+_AMBIGUOUS = ("several_plots", "clues_disagree", "no_site")
 
 
-def with_tags(files: Sequence[Path]) -> list[ImageRow]:
-    """Rows for photos that are not counted yet."""
-    return [
-        ImageRow(path=x, tagged_plot=plot, taken=taken)
-        for x in files
-        for plot, taken in [read_tags(x)]
-    ]
+def with_columns_chosen(read: LayoutRead, library: Library) -> LayoutRead:
+    clues = [y for x in library.entries for y in x.history]
+    return msgspec.structs.replace(read, layout=with_id_columns(read.layout, clues))
 
 
-def try_layout(layout: Layout, files: Sequence[Path], roots: Sequence[str]) -> tuple[Matches, bool]:
-    """Before the long work. Also whether tags in the pictures will add to the matches."""
-    photos = [ImageRow(path=x) for x in files] if layout.kind == "photos" else with_tags(files)
-    matches = match_photos(layout, photos, roots)
-    open_ = [x for x, match in zip(photos, matches.of_photos, strict=True) if match.plot is None]
-    coded = 2 * len(open_) > len(photos) and layout.kind != "photos"
-    coded = coded and _any_names_a_plot(
-        layout, [_with_codes(x, x.path) for x in spread_over(open_, 2 * _PROBED)]
-    )
-    if not coded:
-        require_matches(layout, photos, matches)
-    return matches, coded
+def relies_on_codes(library: Library, locate: Locate) -> bool:
+    """Before the long work: most photos have no plot yet, and a few of those show its tag."""
+    open_ = [x for x in _searchable(library) if library.matches[x].plot is None]
+    if 2 * len(open_) <= len(library.entries):
+        return False
+    return _name_a_plot(library, _read(library, spread_over(open_, 2 * _PROBED), locate))
 
 
-def with_codes(
-    layout: Layout,
-    photos: list[ImageRow],
-    roots: Sequence[str],
-    journal: Journal,
-    locate: Callable[[Path], Path],
-) -> tuple[list[ImageRow], Matches]:
+def codes_of(library: Library, locate: Locate) -> list[CodesRead]:
     """Of the photos without a plot; and of all, if a few show that the trial uses tags."""
-    if layout.kind == "photos":
-        return photos, match_photos(layout, photos, roots)
-    photos = [
-        replace(x, codes=journal.value(f"codes {x.picture}"))
-        if f"codes {x.picture}" in journal
-        else x
-        for x in photos
-    ]
-    before = match_photos(layout, photos, roots)
-    matches = before.of_photos
-    readable = [
-        i
-        for i, x in enumerate(photos)
-        if x.picture and not x.is_mosaic and matches[i].by != "the export"
-    ]
-
-    def read(indices: Sequence[int]) -> None:
-        todo = [i for i in indices if photos[i].codes is None]
-        found = thread_map(
-            lambda i: _with_codes(photos[i], locate(photos[i].path)),
-            todo,
-            min(usable_cores(), 4),
-            "Reading tags",
-        )
-        for index, photo in zip(todo, found, strict=True):
-            photos[index] = photo
-            if photo.codes is not None:
-                journal.add(f"codes {photo.picture}", {"value": photo.codes})
-
-    read([i for i in readable if matches[i].plot is None])
-    read(spread_over(readable, _PROBED))
-    if not _any_names_a_plot(layout, photos):
-        return photos, before
-    read(readable)
-    return photos, match_photos(layout, photos, roots)
+    photos = [x for x in _searchable(library) if x.count]
+    first = {x for x in photos if library.matches[x].plot is None}.union(
+        spread_over(photos, _PROBED)
+    )
+    found = _read(library, [x for x in photos if x in first], locate)
+    if _name_a_plot(library, found):
+        found += _read(library, [x for x in photos if x not in first], locate)
+    return found
 
 
-def require_matches(layout: Layout, photos: Sequence[ImageRow], matches: Matches) -> None:
+def require_matches(library: Library) -> None:
     """A layout that fits no photo, or fits most of them twice, is a wrong call."""
-    kinds = Counter((x.plot is not None, bool(x.doubt)) for x in matches.of_photos)
-    matched = kinds[True, False] + kinds[True, True]
-    if kinds[False, True] > matched:
-        pairs = zip(photos, matches.of_photos, strict=True)
-        photo, match = next((x, y) for x, y in pairs if y.plot is None and y.doubt)
+    assert library.layout
+    layout, matches = library.layout, library.matches
+    matched = sum(x.plot is not None for x in matches.values())
+    torn = [(x, y.reason) for x, y in matches.items() if y.reason and y.reason.code in _AMBIGUOUS]
+    if len(torn) > matched:
+        entry, reason = torn[0]
         raise UserError(
-            f"{kinds[False, True]} of the photos fit several plots. {photo.name}: {match.doubt}"
+            f"{len(torn)} of the photos fit several plots. {entry.seen.name}: {reason}."
         )
     if matched:
         return
@@ -103,24 +64,38 @@ def require_matches(layout: Layout, photos: Sequence[ImageRow], matches: Matches
         raise UserError(f"{layout.file} names none of the images to count. Are its folders right?")
     column = layout.id_columns[0]
     raise UserError(
-        f"None of the photos, such as {photos[0].name}, has an id of {layout.file}, such as "
-        f"{layout.plots[0][column]} under {column}, in its name, folder, comment or tag. Choose "
-        "another column with --plot-id, or say where the id is with --name-pattern."
-    )
-
-
-def _with_codes(photo: ImageRow, file: Path) -> ImageRow:
-    with suppress(ImageError):
-        return replace(photo, codes=read_codes(file, photo.page or 0))
-    return photo
-
-
-def _any_names_a_plot(layout: Layout, photos: Sequence[ImageRow]) -> bool:
-    coded = [ImageRow(path=Path("_"), codes=x.codes) for x in photos if x.codes]
-    return bool(coded) and any(
-        x.plot is not None or x.doubt for x in match_photos(layout, coded, []).of_photos
+        f"None of the photos, such as {library.entries[0].seen.name}, has an id of {layout.file}, "
+        f"such as {layout.plots[0][column]} under {column}, in its name, folder, comment or tag. A "
+        "number that a camera may have written is never taken for one. Choose another column with "
+        '--plot-id, or say where the id is with --name-pattern, such as "*_{plot}".'
     )
 
 
 def spread_over(items: Sequence[Item], most: int) -> Sequence[Item]:
     return items[:: -(-len(items) // most) or 1]
+
+
+def _searchable(library: Library) -> list[Entry]:
+    if not library.matcher or library.matcher.layout.kind == "photos":
+        return []
+    return [x for x, y in library.matches.items() if x.seen.kind == "photo" and not y.listed]
+
+
+def _read(library: Library, entries: Sequence[Entry], locate: Locate) -> list[CodesRead]:
+    def read(entry: Entry) -> CodesRead | None:
+        with suppress(ImageError):
+            if path := locate(entry):
+                return CodesRead(entry.seen.photo, read_codes(path, entry.seen.page or 0))
+        return None
+
+    todo = [x for x in entries if library.identity(x.seen.photo) not in library.codes]
+    return list(filter(None, thread_map(read, todo, min(usable_cores(), 4), "Reading tags")))
+
+
+def _name_a_plot(library: Library, found: Sequence[CodesRead]) -> bool:
+    assert library.matcher
+    coded = [
+        [Clues("", 0, codes=x)] for x in (*library.codes.values(), *(y.codes for y in found)) if x
+    ]
+    matches = library.matcher.match(coded)
+    return any(x.plot is not None or (x.reason and x.reason.code in _AMBIGUOUS) for x in matches)

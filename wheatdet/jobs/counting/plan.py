@@ -1,185 +1,207 @@
-"""Turning a counting job's options into tasks, with every check that can come before the work."""
+"""From a call to the records that begin it and its tasks. Every refusal comes before any change."""
 
-import hashlib
-import math
-from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
 
 from wheatdet.counting.counter import HeadCounter
-from wheatdet.counting.ground import GroundScale, require_countable
-from wheatdet.counting.inputs import open_raster
-from wheatdet.counting.quadrat.geometry import QuadratSize
-from wheatdet.data.images.reading import ImageError, may_have_pages, pages_of
 from wheatdet.errors import UserError
+from wheatdet.jobs.counting import clues, dating, layouts
+from wheatdet.jobs.counting.arrivals import Arrivals
+from wheatdet.jobs.counting.request import CountJob, counter_for, needs_recount
 from wheatdet.jobs.counting.tasks import PhotoTask, Task
-from wheatdet.jobs.inputs import describe, find_inputs
-from wheatdet.trials.dates import date_in, is_iso
-from wheatdet.trials.layouts.plot_files import LayoutOptions, is_layout, read_layout
-from wheatdet.trials.listed import listed_scales
+from wheatdet.jobs.inputs import describe
+from wheatdet.reports.method import model_used
+from wheatdet.results import records
+from wheatdet.results.library import Entry, Library
+from wheatdet.results.log import DamageError, Log
+from wheatdet.results.migrations.opening import open_log
+from wheatdet.results.whereabouts import Whereabouts
+from wheatdet.trials.dates import date_in
 from wheatdet.trials.quadrat_files import read_quadrats
-
-if TYPE_CHECKING:
-    from wheatdet.counting.geo.raster import Raster
-    from wheatdet.jobs.counting.mosaic_task import MosaicTask
-
-
-@dataclass(frozen=True)
-class CountJob:
-    """The options of `wheatdet count`, apart from the model's."""
-
-    paths: list[Path]
-    out: Path
-    gsd_mm: float | None = None
-    area_m2: float | None = None
-    height_m: float | None = None
-    quadrat_m: str | None = None
-    quadrats: Path | None = None
-    plots: Path | None = None
-    plots_layer: str | None = None
-    plots_sheet: str | None = None
-    plot_id: str | None = None
-    name_pattern: str | None = None
-    encoding: str | None = None
-    date: str | None = None
-    inset_m: float = 0.0
-    overlays: bool = False
-    submission: str | None = None
-    template: Path | None = None
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        """From typed or saved values. Those of the model are passed over."""
-        own = {x.name: options[x.name] for x in fields(cls) if options.get(x.name) is not None}
-        own |= {x: Path(own[x]) for x in ("out", "quadrats", "plots", "template") if x in own}
-        own |= {"date": str(own["date"])} if "date" in own else {}
-        own |= {"quadrat_m": str(QuadratSize.parse(own["quadrat_m"]))} if "quadrat_m" in own else {}
-        own["paths"] = list(map(Path, own["paths"]))
-        return cls(**own)
-
-    @property
-    def ground(self) -> GroundScale:
-        return GroundScale.of(self.gsd_mm, self.area_m2, self.height_m, self.quadrat_m)
-
-    @property
-    def layout_options(self) -> LayoutOptions:
-        return LayoutOptions(self.plots_sheet, self.plot_id, self.name_pattern, self.encoding)
-
-    @property
-    def other_inputs(self) -> list[Path]:
-        others = filter(None, [self.template, self.quadrats])
-        return [*self._plot_files(".shx", ".cpg", ".dbf", ".prj"), *others]
-
-    def settings(self, has_mosaics: bool) -> dict[str, object]:
-        """What must stay the same for the job to resume. A layout of photos may change."""
-        settings = self.ground.as_options()
-        if has_mosaics:
-            content = b"".join(path.read_bytes() for path in self._plot_files(".dbf", ".prj"))
-            plots = [hashlib.sha256(content).hexdigest(), self.plots_layer]
-            settings |= {"plots": plots, "inset": self.inset_m}
-        return settings
-
-    def _plot_files(self, *of_a_shapefile: str) -> list[Path]:
-        if self.plots is None:
-            return []
-        suffixes = of_a_shapefile if self.plots.suffix.lower() == ".shp" else ()
-        return [x for x in (*map(self.plots.with_suffix, suffixes), self.plots) if x.exists()]
 
 
 class CountPlan:
-    def __init__(self, job: CountJob, counter: HeadCounter) -> None:
-        ground = job.ground
-        if not 0 <= job.inset_m < math.inf:
-            raise UserError("--inset-m must be 0 or more.")
-        if ground.gsd_mm:
-            require_countable(ground.gsd_mm)
-        if job.plots and not job.plots.is_file():
-            raise UserError(f"The plot file {job.plots} does not exist.")
-        if job.date and not is_iso(date_in(job.date)):
-            raise UserError(f"--date must be a day as year-month-day, not {job.date}.")
-        inputs = find_inputs(job.paths, job.other_inputs)
-        self.skipped, self.inputs = inputs.skipped, [*inputs.files, *job.other_inputs]
-        rasters, unreadable = self._open_rasters(inputs.files)
-        self.files = [path for path in inputs.files if path not in self.skipped]
-        if not self.files:
-            raise UserError("\n".join(["There is nothing to count.", *describe(self.skipped)]))
+    def __init__(self, job: CountJob, counter: HeadCounter | None = None) -> None:
+        """Without a `counter`, the model is that of the options."""
+        self.job, self.log = job, _log_for(job)
+        self.resumed = job.resume and bool(self.log.lines)
+        self.earlier = Library(self.log.records(pending=True))
+        self._past = self.log.records(pending=True) if self.resumed else []
+        base = self.earlier if self.resumed else Library([])
+        if not (job.paths or self.resumed):
+            raise UserError("Name the photos, folders or mosaics to count.")
 
-        self.layout, self.polygons = None, None
-        if job.plots and is_layout(job.plots):
-            self.layout = read_layout(job.plots, job.layout_options)
-        elif job.plots:
-            from wheatdet.trials.polygons import read_polygons
-
-            self.polygons = read_polygons(job.plots, job.plots_layer)
-        grounds = listed_scales(self.layout, self.files, ground) if self.layout else {}
-        self._refuse_idle_options(job, rasters.keys(), grounds.keys(), unreadable)
-
-        pictures = [
-            (x, page) for x in self.files for page in ([None] if x in rasters else _pages(x))
-        ]
-        frames = read_quadrats(job.quadrats, self.files) if job.quadrats else {}
-        self.pictured = [path for path, _ in pictures]  # a file is here once for each page
-        self.mosaics: list[MosaicTask] = []
-        self.tasks: list[Task] = [
-            self._mosaic(path, rasters[path], counter, job.inset_m)
-            if path in rasters
-            else PhotoTask(path, page, counter, grounds.get(path, ground), frames.get((path, page)))
-            for path, page in pictures
-        ]
-
-    def _mosaic(self, path: Path, raster: "Raster", counter: HeadCounter, inset_m: float) -> Task:
-        from wheatdet.jobs.counting.mosaic_task import MosaicTask
-
-        self.mosaics.append(MosaicTask(path, raster, counter, self.polygons, inset_m))
-        return self.mosaics[-1]
-
-    def _open_rasters(self, files: list[Path]) -> tuple[dict[Path, "Raster"], bool]:
-        """The georeferenced pictures, and whether any TIFF could not be opened."""
-        rasters, unreadable = {}, False
-        for path in files:
-            try:
-                if (raster := open_raster(path)) and raster.crs:
-                    rasters[path] = raster
-            except UserError:  # as a photo it fails again, and gets its row
-                unreadable = True
-        in_colour = not all(raster.is_grey for raster in rasters.values())
-        for path, raster in rasters.items():
-            if raster.holds_measurements or (raster.is_grey and in_colour):
-                self.skipped[path] = "a single band, such as an elevation model or an index"
-        return {x: raster for x, raster in rasters.items() if x not in self.skipped}, unreadable
-
-    def _refuse_idle_options(
-        self, job: CountJob, mosaics: Set[Path], scaled: Set[Path], unreadable: bool
-    ) -> None:
-        polygons, only_mosaics = self.polygons is not None, len(mosaics) == len(self.files)
-        if job.inset_m and not polygons:
-            raise UserError("--inset-m trims plot polygons, so it needs them as --plots.")
-        if job.plots_layer and not polygons:
-            raise UserError(
-                "--plots-layer chooses among plot polygons, so it needs them as --plots."
+        self.where = Whereabouts.of(job.out, base)
+        options = base.options.updated(self.where.storing(job.options))
+        self.counter = counter or counter_for(options, self.where, job.device)
+        model, series = model_used(self.counter), str(max(self.log.lines, default=0) + 1)
+        recount = job.recount or (self.resumed and needs_recount(base, options, model))
+        if base.call and not recount:
+            model, series = (
+                base.call.model if base.call.model.described else model,
+                base.call.series,
             )
-        if (given := job.layout_options.given()) and not self.layout:
-            raise UserError(f"{given[0]} is about a table or a layout, so it needs one as --plots.")
-        if job.quadrats and not job.quadrat_m:
+        read, options, self.notes = layouts.layout_now(base, self.where, options, job.options)
+
+        files = (options.quadrats, options.template, options.plots)
+        self.others = [y for x in files if x for y in layouts.layout_files(self.where.path_of(x))]
+        self.arrivals = found = Arrivals(job.paths, base, self.where, self.others)
+        call = records.Call(
+            records.FORMAT, series, model, found.inputs, found.skipped, not self.resumed
+        )
+        self.records: list[records.Record] = [
+            call,
+            self.where.settings(options),
+            *found.gone,
+            *found.seen,
+        ]
+        if not self.resumed:
+            self.records += [x for x in self.earlier.twins.values() if x.same_pixels]
+        if not self.library.entries:
+            raise UserError(
+                "\n".join(["There is nothing to count.", *describe(dict(found.skipped.values()))])
+            )
+        if read and (read := clues.with_columns_chosen(read, self.library)) != base.layout_read:
+            self._add(read)
+        self._refuse_idle_options()
+        self._add_corners()
+        self._add_dates(base)
+        self.by_codes = clues.relies_on_codes(self.library, self.file_of)
+        if self.library.matcher and not self.by_codes:
+            clues.require_matches(self.library)
+        layouts.require_earlier_plots(base, self.library, found.files)
+        if recount:
+            self._require_every_file(base)
+        self.tasks = self._tasks(series)
+
+    @cached_property
+    def library(self) -> Library:
+        """As it is once the call has begun."""
+        return Library([*self._past, *self.records])
+
+    def file_of(self, entry: Entry) -> Path | None:
+        given = None if entry.gone else self.arrivals.files.get(entry.seen.place)
+        return given or self.where.file_of(entry.seen)
+
+    def _add(self, *more: records.Record) -> None:
+        if more:
+            self.records += more
+            vars(self).pop("library", None)
+
+    def _add_dates(self, base: Library) -> None:
+        """A count that starts again keeps the dates that were given, unless it has one itself."""
+        known = {} if self.resumed else dating.given_dates(self.earlier)
+        dates = {x.place: known[x.photo] for x in self.arrivals.seen if x.photo in known}
+        if date := date_in(self.job.date or ""):
+            if (own := sorted(set(dates.values())))[1:]:
+                raise UserError(
+                    f"--date would join pictures of {own[0]} and {own[1]}. Leave it out."
+                )
+            chosen = dating.newly_dated(date, self.library, self.arrivals.files, base.at)
+            dates = {x.seen.place: date for x in chosen}
+            self._add(
+                *(
+                    records.Dated(x.seen.place, date)
+                    for x in chosen
+                    if base.entries_of(x.seen.photo)
+                )
+            )
+            self.notes += [f"{len(chosen):,} pictures got the date {date}."] if self.resumed else []
+        self.records = [
+            msgspec.structs.replace(x, date=dates[x.place])
+            if isinstance(x, records.Seen) and x.place in dates
+            else x
+            for x in self.records
+        ]
+        vars(self).pop("library", None)
+
+    def _add_corners(self) -> None:
+        """They stay with their photos, so a table that has gone since is not missed."""
+        library, typed = self.library, self.job.options.quadrats
+        if not library.options.quadrats:
+            return
+        path = self.where.path_of(library.options.quadrats)
+        if not (typed or path.is_file()):
+            return
+        entries = {(x.seen.clue, x.seen.page): x for x in library.entries if not x.gone}
+        given = read_quadrats(path, list({x: None for x, _ in entries}))
+        corners = {entries[x].seen.photo: y for x, y in given.items() if x in entries}
+        if typed and not (corners or library.corners):
+            raise UserError(f"{typed} has corners for none of the images to count.")
+        own = library.corners
+        self._add(
+            *(
+                records.CornersGiven(x, y)
+                for x, y in corners.items()
+                if own.get(library.identity(x)) != y
+            )
+        )
+
+    def _refuse_idle_options(self) -> None:
+        library, options = self.library, self.library.options
+        polygons = bool(library.layout) and not library.matcher
+        mosaics = [x for x in library.entries if x.seen.kind == "mosaic"]
+        if options.inset_m and not polygons:
+            raise UserError("--inset-m trims plot polygons, so it needs them as --plots.")
+        if options.quadrats and not options.quadrat_m:
             raise UserError("--quadrats gives the frames' corners. Add their size: --quadrat-m.")
-        if job.date and self.layout and any(x.date for x in self.layout.listed):
-            raise UserError(f"{job.plots} gives the dates, so leave out --date.")
-        if polygons and not (mosaics or unreadable):
+        if polygons and not (mosaics or self.arrivals.may_be_mosaics):
             raise UserError(
                 "Plot polygons need a georeferenced GeoTIFF. For photos, give --plots a layout "
                 "in CSV or Excel."
             )
-        if (only_mosaics and job.ground != GroundScale()) or mosaics & scaled:
-            raise UserError(
-                "The georeferencing already gives the scale: leave out quadrat_m, gsd_mm, area_m2 "
-                "and height_m, as options and in the plot table."
-            )
+        library.require_usable_scale()
+
+    def _require_every_file(self, base: Library) -> None:
+        """Two models' counts never stand side by side, and no row may be lost."""
+        now = {y.photo: x for x in self.library.all_entries for y in x.sightings}
+        for entry in base.entries:
+            own = now.get(entry.seen.photo)
+            if entry.count and own and not own.successor and not self.file_of(own):
+                raise UserError(
+                    "Everything must be counted again, because the model is new, but "
+                    f"{entry.seen.name} is no longer there. Put it back or give its folder too. "
+                    "Or go on with the earlier model's file as --model."
+                )
+        if not self.job.recount and base.counts:
+            self.notes.append("This release counts differently, so all is counted again.")
+
+    def _tasks(self, series: str) -> list[Task]:
+        """One for each picture that has no count at its present scale, and can be had."""
+        library, tasks = self.library, dict[str, Task]()
+        for entry in library.all_entries:
+            photo, count = library.identity(entry.seen.photo), entry.count
+            ground = library.ground_of(entry)
+            corners = library.corners.get(photo) if ground.quadrat_m else None
+            first = library.entries_of(photo)[0]
+            if photo in tasks or (
+                count
+                and (
+                    entry is not first
+                    or (count.given == ground and corners in (None, count.quadrat))
+                )
+            ):
+                continue
+            if not (path := self.file_of(entry)):
+                continue
+            if entry.seen.kind == "photo":
+                tasks[photo] = PhotoTask(entry.seen, path, self.counter, series, ground, corners)
+                continue
+            from wheatdet.jobs.counting.mosaic_task import MosaicTask
+
+            shapes = library.layout_read.shapes if library.layout_read else None
+            inset_m = library.options.inset_m or 0
+            tasks[photo] = MosaicTask(entry.seen, path, self.counter, series, shapes, inset_m)
+        return list(tasks.values())
 
 
-def _pages(path: Path) -> Sequence[int | None]:
-    with suppress(ImageError):  # counting it reports that
-        if may_have_pages(path) and len(pages := pages_of(path)) > 1:
-            return pages
-    return [None]
+def _log_for(job: CountJob) -> Log:
+    with suppress(*[DamageError] if job.overwrite and not job.resume else []):
+        log = open_log(job.out)
+        if job.resume:
+            log.require_whole(pending=True)
+        return log
+    return Log(job.out, {})

@@ -1,150 +1,189 @@
 """Writing a count's tables and report. It needs no model, and photos only for pictures."""
 
 import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wheatdet.counting.rows import ImageRow
+import msgspec
+
+from wheatdet.counting.counter import inside
+from wheatdet.data.boxes import Detections
 from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
-from wheatdet.jobs.counting import clues
+from wheatdet.files import replacing
+from wheatdet.jobs.inputs import describe
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.outputs.folder import OutputFolder
-from wheatdet.reports import count_tables, overlays
+from wheatdet.outputs.ledger import JOURNAL
+from wheatdet.reports import count_tables, overlays, submissions
 from wheatdet.reports.breedbase import breedbase_files
+from wheatdet.reports.columns import image_columns
 from wheatdet.reports.count_page import count_page
+from wheatdet.reports.method import describe_method
 from wheatdet.reports.workbook import write_workbook
-from wheatdet.results.count_results import CountResults
-from wheatdet.results.state import JOB, PUBLISHED, STATE
+from wheatdet.results.count_results import PUBLISHED, CountResults, Published
+from wheatdet.results.library import Entry, Library, Subject
+from wheatdet.results.migrations.unrecorded import recognise
+from wheatdet.results.records import Counted
+from wheatdet.results.summarise import marks_of
 from wheatdet.results.summary import Summary
-from wheatdet.trials.layouts.plot_files import LayoutOptions, is_layout, read_layout
-from wheatdet.trials.listed import match_listed
+from wheatdet.results.whereabouts import Whereabouts
 
 
-def output_names(plots: bool, quadrats: bool) -> list[str]:
-    tables = ["counts.csv", *["plots.csv", "results.xlsx"] * plots, *["quadrats.csv"] * quadrats]
-    return [*tables, "report.html", STATE]
-
-
-def run_report(
+def results_folder(
     root: Path,
-    plots: Path | None = None,
-    options: LayoutOptions | None = None,
-    with_overlays: bool = False,
-    strict: bool = True,
+    names: Iterable[str],
+    inputs: Iterable[Path],
+    advice: str | None = None,
+    continued: Collection[str] = (),
+) -> OutputFolder:
+    earlier = recognise(root, "count")
+    return OutputFolder(
+        root, "count", names, inputs, advice, 0, continued, earlier, JOURNAL
+    ).check()
+
+
+def table_names(library: Library) -> list[str]:
+    plots = ["plots.csv", "results.xlsx"] if library.layout or library.kept_plots else []
+    return [
+        "counts.csv",
+        *plots,
+        *(["quadrats.csv"] if library.options.quadrat_m else []),
+        "report.html",
+    ]
+
+
+def output_names(library: Library) -> list[str]:
+    optional = {
+        "skipped.csv": library.call and library.call.skipped,
+        "results.gpkg": any(x.seen.kind == "mosaic" for x in library.entries),
+        submissions.FILE_NAMES.get(
+            library.options.submission or "", ""
+        ): library.options.submission,
+    }
+    drawn = _overlay_names(library).values() if library.options.overlays else []
+    return [*table_names(library), "detections.csv", *(x for x, y in optional.items() if y), *drawn]
+
+
+def prepared_submission(library: Library, where: Whereabouts) -> submissions.Submission | None:
+    options = library.options
+    template = where.path_of(options.template) if options.template else None
+    files = [_path(x) for x in library.entries if not x.successor] if options.submission else []
+    return submissions.prepare(options.submission, template, files)
+
+
+def publish(
+    results: CountResults, out: OutputFolder, notes: Sequence[str], anew: bool = False
 ) -> Summary:
-    """Unless `strict`, an edited table is no obstacle: the new one goes beside it."""
-    results, options = CountResults.open(root), options or LayoutOptions()
-    saved, state = results.job, results.state
-    if plots is None and state.layout and saved.options.get("plots"):
-        # The file may have been mended since. If it is gone, the stored copy serves.
-        earlier = {x: saved.options.get(x) for x in vars(options)}
-        if (known := saved.locate(root, saved.options["plots"])).is_file() and strict:
-            plots, options = (
-                known,
-                LayoutOptions(**{x: y or earlier[x] for x, y in vars(options).items()}),
-            )
-    if options.given() and not plots:
-        raise UserError(f"{options.given()[0]} is about a layout, so it needs one as --plots.")
-    if plots and (not is_layout(plots) or any(x.raster for x in state.plots)):
-        raise UserError(
-            "A mosaic is read only where its plots are, so other polygons need a new count."
-        )
-    names = output_names(bool(plots or state.layout or state.plots), bool(results.quadrat))
-    with OutputFolder(root, "count", names * strict, filter(None, [plots])) as out:
-        if plots:
-            results = _with_layout(results, plots, options, out)
-        summary = publish(results, out, with_overlays or bool(saved.options.get("overlays")))
-        if any(x.raster for x in summary.plots) and (root / "results.gpkg").is_file():
-            from wheatdet.reports.geopackage import update_plots
-
-            with out.writing("results.gpkg") as path:
-                update_plots(root / "results.gpkg", summary.plots, path)
-        return replace(summary, notes=list(dict.fromkeys([*summary.notes, *out.notes])))
-
-
-def publish(results: CountResults, out: OutputFolder, with_overlays: bool) -> Summary:
-    last_edit, summary, state = results.corrections.last, results.summary(), results.state
-    intervals = any(x.interval for x in state.images) or bool(state.spread)
-    placed = bool(state.layout) or any(x.given_date for x in state.images)
-    out.write("counts.csv", count_tables.count_lines(summary.images, intervals, True, placed))
-    if results.quadrat:
+    """`notes` are about this call, and go into no file. `anew` clears what an earlier count left."""
+    library, summary = results.library, results.summary()
+    assert library.call
+    before, now = Published.read(results.root), Published(results.version)
+    skipped = dict(sorted(library.call.skipped.values()))
+    lasting, kept = [*describe(skipped), *summary.notes], _write_heads(results, out, before, now)
+    out.write("counts.csv", count_tables.count_lines(image_columns(summary), summary.images))
+    if skipped:
+        out.write("skipped.csv", count_tables.skipped_lines(skipped))
+    if library.options.quadrat_m:
         out.write("quadrats.csv", count_tables.quadrat_lines(summary.images))
-    if with_overlays:
-        summary.notes.extend(_write_overlays(results, summary, out))
     if summary.plots:
-        out.write("plots.csv", count_tables.plot_lines(summary.plots, intervals))
-        files, notes = breedbase_files(summary.plots, summary.id_column)
-        summary.notes.extend(notes)
+        out.write("plots.csv", count_tables.plot_lines(summary))
+        files, more = breedbase_files(summary.plots, library.layout)
+        lasting += more
         for name, content in files.items():
             out.write(name, content)
         with out.writing("results.xlsx") as path:
-            write_workbook(summary, state, intervals, path)
-    out.clear(keep=[x for x in out.owned if x in out.written or not x.startswith("breedbase/")])
-    summary.notes[:0] = out.notes
-    out.write("report.html", count_page(summary, results))
-    text = state.to_json()  # an open app reads it all again whenever it is written
-    if not (out.root / STATE).is_file() or (out.root / STATE).read_text() != text:
-        out.write(STATE, text)
-    out.write(PUBLISHED, str(last_edit))
-    return summary
+            write_workbook(summary, describe_method(library), lasting, path)
+    mosaics = [x.count.mosaic for x in summary.by_entry if x.count and x.count.mosaic]
+    if mosaics and all(x.crs for x in mosaics):
+        from wheatdet.reports.geopackage import write_geopackage
+
+        with out.writing("results.gpkg") as path:
+            write_geopackage(results, path)
+    elif not anew:  # an earlier release's, which stored too little to write it again
+        kept.append("results.gpkg")
+    errors = _write_overlays(results, out, before, now) if library.options.overlays else []
+    if library.options.overlays is None and not anew:
+        kept += [x for x in out.owned if x.startswith(("overlays/", "submission", "coco_results"))]
+    out.write("report.html", count_page(results, lasting))
+    own = (x for x in out.owned if x.startswith(JOURNAL))
+    out.clear(keep={*kept, *now.overlays, *out.written, *out.written.values(), *own})
+    now.beside = {x: y for x, y in out.written.items() if x != y}
+    with replacing(results.root / PUBLISHED) as draft:
+        draft.write_text(json.dumps(msgspec.to_builtins(now)))
+    damage = filter(None, [results.log.damage])
+    return replace(summary, notes=[*damage, *notes, *out.notes, *errors, *lasting])
 
 
-def _with_layout(
-    results: CountResults, path: Path, options: LayoutOptions, out: OutputFolder
-) -> CountResults:
-    layout, saved, state = read_layout(path, options), results.job, results.state
-    files = list(dict.fromkeys(x.path for x in state.images))
-    then, now = (
-        {file: x.scale for file, x in match_listed(own, files)[0].items() if x.scale} if own else {}
-        for own in (state.layout, layout)
+def _write_heads(
+    results: CountResults, out: OutputFolder, before: Published, now: Published
+) -> list[str]:
+    """The model's own, so most reports leave them as they are. Returns the files' names."""
+    options, counted = (
+        results.library.options,
+        [(x, x.count) for x in results.summary().by_entry if x.count],
     )
-    if not now.items() <= then.items():
-        raise UserError(f"{path} changes the photos' scale, which needs a count: use --resume.")
-    roots, journal = saved.options.get("paths", []), results.journal.open(out)
-    images, matches = clues.with_codes(
-        layout, state.images, roots, journal, lambda x: saved.locate(results.root, x)
-    )
-    notes = [x for x in state.notes if not x.startswith("The plots are as")]
-    saved = replace(
-        saved, options=saved.options | vars(options) | {"plots": saved.as_typed(results.root, path)}
-    )
-    clues.require_matches(layout, images, matches)
-    out.write(JOB, saved.to_json())
-    state = replace(state, images=images, plots=[], layout=layout, notes=notes, matches=matches)
-    (new := CountResults(results.root, state, saved)).journal = journal
-    return new
-
-
-def _write_overlays(results: CountResults, summary: Summary, out: OutputFolder) -> list[str]:
-    """Only those that are missing or out of date. Returns notes for the user."""
-    pairs = [
-        x for x in zip(results.state.images, summary.images, strict=True) if not x[0].is_mosaic
+    own = [(x.seen.name, y.photo, y.series, y.tally.figures.heads, y.scale) for x, y in counted]
+    now.heads = _mark(own, options.submission, options.template)
+    names = [
+        "detections.csv",
+        *filter(None, [submissions.FILE_NAMES.get(options.submission or "")]),
     ]
-    names, (edits, _) = overlays.overlay_names([x.path for x, _ in pairs]), results.edits()
-    journal, todo = results.journal.open(out), []
-    for name, (row, now) in zip(names, pairs, strict=True):
-        own = [x.number for x in edits.get(results.subject_of(row), [])]
-        mark = hashlib.sha256(ascii((row.record, own)).encode()).hexdigest()[:16]
-        if row.record and not (journal.value(name) == mark and (out.root / name).exists()):
-            todo.append((name, mark, row, now))
+    if now.heads != before.heads or not all((out.root / x).exists() for x in names):
+        with out.writing(names[0]) as path:
+            heads = (_model_heads(x) for _, x in counted)
+            count_tables.write_detections(path, [x.seen.name for x, _ in counted], heads)
+        if submission := prepared_submission(results.library, results.whereabouts):
+            with out.writing(names[1]) as path:
+                submission.write(((_path(x), _model_heads(y)) for x, y in counted), path)
+    return names
 
-    def draw(task: tuple[str, str, ImageRow, ImageRow]) -> str:
-        name, _, row, now = task
+
+def _model_heads(count: Counted) -> Detections:
+    return inside(
+        count.tally.detections.heads, count.quadrat if count.tally.figures.area_m2 else None
+    )
+
+
+def _write_overlays(
+    results: CountResults, out: OutputFolder, before: Published, now: Published
+) -> list[str]:
+    """Only those that are missing or out of date. Returns notes for the user."""
+    rows, edits, todo = results.summary().by_entry, results.edits(), []
+    for entry, name in _overlay_names(results.library).items():
+        if entry.count and (row := rows.get(entry)):
+            boxes = marks_of(Subject(entry), tuple(edits.get(Subject(entry), ()))).boxes
+            mark = _mark(entry.count.photo, boxes.tobytes(), row.quadrat, bool(row.area_m2))
+            now.overlays[name] = before.overlays.get(name, "") if (out.root / name).exists() else ""
+            todo += [] if now.overlays[name] == mark else [(name, mark, entry, boxes)]
+
+    def draw(index: int) -> str:
+        name, mark, entry, boxes = todo[index]
         try:
-            source, boxes = results.picture(row), results.marks(row).boxes
+            source = results.picture(Subject(entry))
             with out.writing(name) as draft:
-                overlays.save_overlay(source, boxes, now, draft)
+                overlays.save_overlay(source, boxes, rows[entry], draft)
         except UserError as error:
             return str(error)
+        now.overlays[name] = mark
         return ""
 
-    errors = []
-    for error, (name, mark, *_) in zip(
-        thread_map(draw, todo, min(usable_cores(), 4), "Drawing"), todo, strict=True
-    ):
-        if error:
-            errors.append(error)
-        else:
-            journal.add(name, {"value": mark})
-    return [f"{len(errors)} overlays could not be drawn. {errors[0]}"] if errors else []
+    errors = [*filter(None, thread_map(draw, range(len(todo)), min(usable_cores(), 4), "Drawing"))]
+    return [f"{len(errors)} overlays could not be drawn anew. {errors[0]}"] if errors else []
+
+
+def _overlay_names(library: Library) -> dict[Entry, str]:
+    """By arrival, so that a photo's overlay keeps its name after the photo has been archived."""
+    photos = sorted((x for x in library.entries if x.seen.kind == "photo"), key=lambda x: x.arrival)
+    paths = [Path(x.sightings[-1].path) for x in photos]
+    return dict(zip(photos, overlays.overlay_names(paths), strict=True))
+
+
+def _path(entry: Entry) -> Path:
+    return Path(entry.seen.name.partition("#page=")[0])
+
+
+def _mark(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]

@@ -1,116 +1,76 @@
-"""One input of a counting job: pieces of work that give records, and the outcome that they make."""
+"""One picture to count: pieces of work, each of which gives a record."""
 
-import hashlib
 import threading
-from collections.abc import Callable, Hashable
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from wheatdet.counting.counter import Count, HeadCounter, inside
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.quadrat.geometry import Quadrat
-from wheatdet.counting.review.crosschecks import PhotoStats
-from wheatdet.counting.rows import ImageRow, PlotRow, figures_of
-from wheatdet.data.boxes import Detections
-from wheatdet.data.images.clues import read_tags
 from wheatdet.errors import UserError
-from wheatdet.results.count_results import id_of
-from wheatdet.results.journal import RECORD_VERSION, Record, StoredDetections
+from wheatdet.results.library import Library
+from wheatdet.results.records import Counted, Failed, Record, Seen, Tally
 
 _LARGE_PIXELS = 8_000_000
 _large_photos = threading.Semaphore(2)  # their tiles keep every core busy; more only take memory
 
-Pieces = dict[str, Callable[[], Record]]  # a record with an "error" is a failed piece
-
-
-@dataclass(frozen=True)
-class Outcome:
-    row: ImageRow
-    traits: PhotoStats | None = None  # None where nothing was counted
-    heads: Detections = field(default_factory=lambda: Detections.join([]))
-    plots: list[PlotRow] = field(default_factory=list)
-    records: dict[str, StoredDetections] = field(
-        default_factory=dict
-    )  # that its rows name, to be journalled
+Piece = Callable[[], Record]
 
 
 class Task(Protocol):
     @property
-    def given_scale(self) -> Hashable:
-        """Equal for the tasks whose scale is right or wrong together."""
+    def seen(self) -> Seen: ...
 
-    @property
-    def path(self) -> Path: ...
+    def pieces(self, library: Library) -> Sequence[Piece]:
+        """Those that the library lacks."""
 
-    def pieces(self) -> Pieces: ...
-
-    def outcome(self, records: list[Record]) -> Outcome: ...
+    def conclude(self, library: Library) -> Sequence[Record]:
+        """Once every process has done its pieces."""
 
 
-def key_for(path: Path, *more: object) -> str:
-    """A file that has changed since it was counted gets a new key, and is counted again."""
-    with suppress(OSError):
-        status = path.stat()
-        state = ascii((RECORD_VERSION, path.as_posix(), status.st_size, status.st_mtime_ns, *more))
-        return hashlib.sha256(state.encode()).hexdigest()[:24]
-    return path.as_posix()
-
-
-def failure(path: Path, error: str, page: int | None = None) -> ImageRow:
-    note = error if error.startswith(str(path)) else f"{path}: {error}"
-    return ImageRow(path=path, page=page, note=note)
-
-
-def found_of(count: Count, head_px: float) -> StoredDetections:
-    return StoredDetections(count.candidates, count.threshold, count.ground, head_px / count.scale)
+def failure(seen: Seen, path: Path, series: str, error: str) -> Failed:
+    """The file is named as in the tables, wherever it was found."""
+    name = seen.name.partition("#page=")[0]
+    text = error.replace(str(path), name)
+    return Failed(seen.photo, series, text if text.startswith(name) else f"{name}: {text}")
 
 
 @dataclass(frozen=True)
 class PhotoTask:
+    seen: Seen
     path: Path
-    page: int | None
     counter: HeadCounter
-    given_scale: GroundScale
-    frame: Quadrat | None = None  # from the user
+    series: str
+    ground: GroundScale
+    quadrat: Quadrat | None  # from the user
 
-    @cached_property
-    def key(self) -> str:
-        return key_for(self.path, self.page, self.given_scale, self.frame)
+    def pieces(self, _: Library) -> Sequence[Piece]:
+        return [self.count]
 
-    def pieces(self) -> Pieces:
-        return {self.key: self._count}
+    def conclude(self, _: Library) -> Sequence[Record]:
+        return []
 
-    def outcome(self, records: list[Record]) -> Outcome:
-        (record,) = records
-        if "error" in record:
-            return Outcome(failure(self.path, record["error"], self.page))
-        frame = record["frame"] and Quadrat(**record["frame"])
-        row = ImageRow(
-            path=self.path, page=self.page, frame=frame, record=self.key, **record["row"]
-        )
-        heads = inside(StoredDetections.from_record(record).heads, frame if row.area_m2 else None)
-        return Outcome(row, PhotoStats(**record["traits"]), heads)
-
-    def _count(self) -> Record:
+    def count(self) -> Counted | Failed:
         try:
-            source = open_source(self.path, self.page)
-            with (
-                _large_photos if source.size[0] * source.size[1] > _LARGE_PIXELS else nullcontext()
-            ):
-                count = self.counter.count(source, self.given_scale, self.frame)
+            source = open_source(self.path, self.seen.page)
+            is_large = source.size[0] * source.size[1] > _LARGE_PIXELS
+            with _large_photos if is_large else nullcontext():
+                count = self.counter.count(source, self.ground, self.quadrat)
         except UserError as error:
-            return {"error": str(error)}
-        row = figures_of(count) | {"scale": count.scale, "confidence": count.confidence}
-        row["tagged_plot"], row["taken"] = read_tags(self.path)
-        row |= {"size": source.size, "picture": id_of(self.path, self.page)}
-        found = found_of(count, self.counter.info.head_px).as_record()
-        return {
-            "row": row,
-            "traits": vars(count.traits),
-            "frame": count.frame and vars(count.frame),
-            **found,
-        }
+            return failure(self.seen, self.path, self.series, str(error))
+        return Counted(
+            self.seen.photo,
+            self.series,
+            self.ground,
+            Tally.of(count, self.counter.info.head_px),
+            count.scale,
+            count.size,
+            count.gsd_mm,
+            count.ground_pixels,
+            count.thumbnail,
+            count.quadrat,
+        )

@@ -12,6 +12,7 @@ import numpy as np
 from wheatdet.data.tables.cells import as_csv, safe_text
 from wheatdet.models.model_file import read_model
 from wheatdet.outputs.folder import OutputFolder
+from wheatdet.results.migrations.unrecorded import recognise
 
 _METRICS = ("wda", "ap50", "count_rrmse")
 _REPEATS = ("seed", "data.fold")
@@ -31,7 +32,9 @@ class SweepRun:
 def summary_folder(runs: list[SweepRun], overwrite: bool) -> OutputFolder:
     advice = None if overwrite else "Choose another run_dir, or replace it with overwrite=true."
     names = ["sweep.csv", "summary.csv"]
-    return OutputFolder(runs[0].folder.parent, "sweep", names, advice=advice).check()
+    root = runs[0].folder.parent
+    earlier = recognise(root, "sweep")
+    return OutputFolder(root, "sweep", names, advice=advice, unrecorded=earlier).check()
 
 
 def summarise(runs: list[SweepRun], folder: OutputFolder) -> str:

@@ -12,7 +12,7 @@ from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.errors import UserError
 from wheatdet.trials.dates import column_dates
 from wheatdet.trials.layout import Layout, Listed
-from wheatdet.trials.layouts.lists import as_layout
+from wheatdet.trials.layouts.roles import as_layout
 
 _OF_AN_OBSERVATION = (
     "trait value timestamp person location number devicename attachedphoto "
@@ -42,7 +42,7 @@ def read_export(file: str, sheet: Sheet, plot_id: str | None) -> Layout | None:
     index = {tuple(x.values()): number for number, x in enumerate(layout.plots)}
     dates = column_dates([row[place["timestamp"]] for row in rows.values()])
     listed = [
-        Listed(name, index[key], date, number)
+        Listed(name, index[key], date, number, {}, row[place["trait"]], column != "value")
         for (number, row), plot, date in zip(rows.items(), plots, dates, strict=True)
         for column in ("value", "attachedphoto")
         if column in place

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 
 from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.errors import UserError
-from wheatdet.trials.layout import Layout, id_rank, is_filler
+from wheatdet.trials.layout import Layout
+from wheatdet.trials.layouts.roles import id_rank, is_filler
 
 Cells = dict[tuple[int, int], str]  # by row and column of the sheet
 

@@ -50,7 +50,8 @@ def read_photo_table(table: Table) -> Layout:
         for name in _SCALES
         if "".join(words(title.replace("²", "2"))) == name.replace("_", "")
     ]
-    notes += [f"A plot has a row for each {' and '.join(dividing)}."] * bool(dividing)
+    if dividing:
+        notes.append(f"A plot has a row for each {' and '.join(dividing)}.")
     listed.sort(key=lambda x: x.row)
     return Layout(str(table.path), "photos", plots, ["plot"], listed, dividing, notes=notes)
 
@@ -78,7 +79,7 @@ def _group_rows(table: Table, own: list[str]) -> tuple[list[list[int]], list[str
         cells = [_TIME_OF_DAY.sub("", x.casefold()) for x in table.cells[title]]
         for rows in by_plot.values():
             if len({cells[row] for row in rows if cells[row] or named & _OCCASION}) > 1:
-                dividing += [title] * (title not in dividing)
+                dividing += [] if title in dividing else [title]
                 for row in rows:
                     keys[row].append(cells[row])
     members = defaultdict(list)

@@ -11,11 +11,14 @@ from wheatdet.data.tables.workbooks import WORKBOOKS, Sheet
 from wheatdet.errors import UserError
 from wheatdet.trials.layout import Layout
 from wheatdet.trials.layouts.field_book import photo_name, read_export
-from wheatdet.trials.layouts.lists import read_list, with_dividers
+from wheatdet.trials.layouts.lists import read_list
 from wheatdet.trials.layouts.maps import read_map
 from wheatdet.trials.layouts.photo_table import COLUMNS, read_photo_table
+from wheatdet.trials.layouts.roles import id_rank, with_dividers, with_sites
 
 _WHOLE = re.compile(r"(\d+(\.0)?)?")
+_WITH_A_COMMA = re.compile(r"(-?\d+(,\d+)?)?")
+_MAYBE_THOUSANDS = re.compile(r"(-?\d+|-?[1-9]\d{0,2},\d{3})?")
 _PERSONAL = (["person"], ["collector"])
 
 
@@ -57,23 +60,26 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
         if words(title) not in _PERSONAL
         and not any("://" in x[title] and photo_name(x[title]) for x in layout.plots)
     ]
-    # pandas writes whole numbers as 7.0 once one of them is missing.
-    whole = {x for x in shown if all(_WHOLE.fullmatch(plot[x]) for plot in layout.plots)}
-    plots = [
-        {
-            plain_text(x): plot[x].removesuffix(".0") if x in whole else plain_text(plot[x])
-            for x in shown
-        }
-        for plot in layout.plots
-    ]
     ids = [x for x in layout.id_columns if x in shown]
-    return replace(
-        layout,
-        plots=plots,
-        id_columns=ids,
-        notes=notes + layout.notes,
-        pattern=options.name_pattern,
+    columns = {plain_text(x): _tidied([y[x] for y in layout.plots], x in ids) for x in shown}
+    plots = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
+    notes += layout.notes
+    return with_sites(
+        replace(layout, plots=plots, id_columns=ids, notes=notes, pattern=options.name_pattern)
     )
+
+
+def _tidied(cells: list[str], is_id: bool) -> list[str]:
+    """pandas writes whole numbers as 7.0 once one is missing; and 312,5 is 312.5."""
+    if all(map(_WHOLE.fullmatch, cells)):
+        return [x.removesuffix(".0") for x in cells]
+    if (
+        is_id
+        or not all(map(_WITH_A_COMMA.fullmatch, cells))
+        or all(map(_MAYBE_THOUSANDS.fullmatch, cells))
+    ):
+        return list(map(plain_text, cells))
+    return [x.replace(",", ".") for x in cells]
 
 
 def _read_each(path: Path, sheets: list[Sheet], options: LayoutOptions) -> dict[str, Layout]:
@@ -85,12 +91,18 @@ def _read_each(path: Path, sheets: list[Sheet], options: LayoutOptions) -> dict[
             or read_list(str(path), sheet, options.plot_id)
         ):
             layouts[sheet.name] = layout
-    for sheet in sheets * (not options.plot_id or bool(layouts)):
+    for sheet in sheets if layouts or not options.plot_id else []:
         try:
             if sheet.name not in layouts and (layout := read_map(str(path), sheet)):
                 layouts[sheet.name] = layout
         except UserError as error:  # a map of genotypes often lies beside the list
             errors.append(error)
+    mapped = {x["plot"] for own in layouts.values() if own.kind == "map" for x in own.plots}
+    for sheet in sheets if mapped and not options.plot_id else []:
+        if (title := _column_of(sheet, mapped)) and (layout := read_list(str(path), sheet, title)):
+            known = layouts.get(sheet.name)
+            if not (known and known.kind != "map" and id_rank(known.id_columns[0]) > 1):
+                layouts[sheet.name] = layout
     if layouts:
         return layouts
     if options.plot_id:
@@ -99,6 +111,15 @@ def _read_each(path: Path, sheets: list[Sheet], options: LayoutOptions) -> dict[
         f"{path} holds no plots. It needs a column such as plot or plot_id (--plot-id names "
         "another), the columns image and plot, or a map with a plot's id in each cell."
     )
+
+
+def _column_of(sheet: Sheet, ids: set[str]) -> str | None:
+    """The title above a map's ids in a list beside it, in whatever language."""
+    for cells in zip(*sheet.rows, strict=True):
+        if len(ids.intersection(cells)) > len(ids) / 2 and len(sheet.rows[0]) > 1:
+            above = cells[: min(cells.index(x) for x in ids.intersection(cells))]
+            return next((x for x in reversed(above) if x and not any(map(str.isdigit, x))), None)
+    return None
 
 
 def _read_photos(path: Path, sheet: Sheet, encoding: str | None) -> Layout | None:
@@ -164,6 +185,7 @@ def _merged(trial: Layout, sheet: Layout) -> Layout | None:
         return None
     if sheet.kind == "map":  # the list's own positions stand, under any name
         placed = len(known.keys() & {("row",), ("col",), ("column",), ("range",), ("pass",)}) > 1
+        placed |= 4 * len(rows) < 3 * len(trial.plots)  # a sketch with gaps gives none
         titles = [
             x for x in titles if (x,) not in known and not (placed and x in ("row", "column"))
         ]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from types import ModuleType
 
-from wheatdet.data.images.reading import walk
+from wheatdet.data.images.folders import walk
 from wheatdet.data.labels.declared_splits import with_splits
 from wheatdet.data.labels.folder import DESCRIPTION_SUFFIXES, Folder
 from wheatdet.data.labels.formats import (

@@ -1,0 +1,83 @@
+"""`wheatdet report`: take in another layout or scale, and write everything again."""
+
+from pathlib import Path
+
+from wheatdet.errors import UserError
+from wheatdet.jobs.counting import clues, layouts
+from wheatdet.jobs.counting.edited_quadrats import EditedQuadrats
+from wheatdet.jobs.counting.publish import publish, results_folder, table_names
+from wheatdet.jobs.counting.request import check_options
+from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Library
+from wheatdet.results.migrations.opening import adopt
+from wheatdet.results.options import Options
+from wheatdet.results.records import Record
+from wheatdet.results.summary import Summary
+
+_STOPPED = "A count that was adding to these results was stopped."
+
+
+def run_report(root: Path, given: Options | None = None, strict: bool = True) -> Summary:
+    """Unless `strict`, an edited table is no obstacle: the new one goes beside it."""
+    results, given = CountResults.open(root), given or Options()
+    log, library, where = results.log, results.library, results.whereabouts
+    check_options(given)
+    records: list[Record] = []
+    if not log.is_finished and given != Options():
+        raise UserError(f"{_STOPPED} Finish it first, with --resume.")
+    notes = [f"{_STOPPED} Its photos are not in these tables: finish it with --resume."]
+    if log.is_finished:
+        try:
+            records, library, notes = _changes(results, given)
+        except UserError as error:
+            if strict or given != Options():
+                raise
+            notes = [f"The layout is as it was last read. {error}"]
+    edited, plots = EditedQuadrats(log), library.options.plots
+    inputs = layouts.layout_files(where.path_of(plots)) if plots else []
+    with results_folder(
+        root, table_names(library) if strict else [], inputs, None, edited.names
+    ) as out:
+        log.require_unchanged()
+        adopt(log)
+        edited.take_in()
+        if records:
+            log.add(*records, flush=True)
+        return publish(CountResults(log, library, results.corrections), out, notes)
+
+
+def is_up_to_date(results: CountResults) -> bool:
+    """Whether a report would change nothing."""
+    return results.is_published and layouts.is_as_stored(results.library, results.whereabouts)
+
+
+def _changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
+    saved, where = results.library, results.whereabouts
+    options = saved.options.updated(where.storing(given))
+    read, options, notes = layouts.layout_now(saved, where, options, given)
+    records: list[Record] = [x for x in [where.settings(options)] if x != saved.settings]
+    if is_new := read != saved.layout_read:
+        assert read
+        if read.shapes and not any(x.mosaic for x in saved.counts.values()):
+            raise UserError(
+                "A mosaic is read only where its plots are, so polygons need a new count."
+            )
+        records.append(clues.with_columns_chosen(read, saved))
+    if not (is_new or options != saved.options):
+        return records, saved, notes
+    library = Library([*results.log.records(), *records])
+    if is_new and library.matcher:
+        if codes := clues.codes_of(library, lambda x: where.file_of(x.seen)):
+            library = Library([*results.log.records(), *(records := [*records, *codes])])
+        clues.require_matches(library)
+    library.require_usable_scale()
+    if rescaled := [
+        x for x in library.entries if x.count and x.count.given != library.ground_of(x)
+    ]:
+        if not all(x.count and x.count.size for x in rescaled):
+            raise UserError("0.1.0 stored too little to change the scale. Count again.")
+        notes.append(
+            f"{len(rescaled):,} photos were counted at another scale. Their areas follow the new "
+            "one; `count --resume` counts them again at it."
+        )
+    return records, library, notes

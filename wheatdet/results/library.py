@@ -1,0 +1,239 @@
+"""The records, gathered: one entry for each picture at a place, however it came there."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.errors import UserError
+from wheatdet.results import records as stored
+from wheatdet.results.options import Options
+from wheatdet.results.records import Counted, PhotoId, Place, Seen, Tally
+from wheatdet.trials.clues import Clues
+from wheatdet.trials.listed import listed_scale
+from wheatdet.trials.matching import Match, Matcher, dated
+
+
+@dataclass(eq=False)
+class Entry:
+    sightings: list[Seen]  # the newest first
+    arrival: int  # how many counts had finished when it came
+    date: str = ""  # that the user gave
+    gone: bool = False
+    successor: "Entry | None" = None  # another picture that has taken its place
+    count: Counted | None = None
+    error: str = ""
+    history: list[Clues] = field(default_factory=list)
+
+    @property
+    def seen(self) -> Seen:
+        return self.sightings[0]
+
+
+class Subject(NamedTuple):
+    """What a person can look at: a photo, a mosaic, or one of its plots."""
+
+    entry: Entry
+    region: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.entry.seen.name)
+
+    @property
+    def tally(self) -> Tally | None:
+        if not (count := self.entry.count):
+            return None
+        if self.region is None or not count.mosaic:
+            return count.tally
+        return count.mosaic.regions[self.region].tally
+
+
+class Library:
+    def __init__(self, records: Sequence[stored.Record]) -> None:
+        calls = [x for x in records if isinstance(x, stored.Call)]
+        self.call = calls[-1] if calls else None
+        self.settings = stored.Settings(Options())
+        self.layout_read: stored.LayoutRead | None = None
+        self.kept_plots: list[stored.KeptPlot] = []
+        self.counts: dict[PhotoId, Counted] = {}
+        self.tiles: dict[tuple[PhotoId, tuple[int, int]], stored.TileCounted] = {}
+        self.twins: dict[PhotoId, stored.Twin] = {}
+        self.codes: dict[PhotoId, list[str]] = {}
+        self.corners: dict[PhotoId, Quadrat] = {}
+        self.at: dict[Place, Entry] = {}
+        self.compared: set[PhotoId] = set()  # with the earlier pictures, for twins
+        self.arrival = 0
+        self._entries: dict[PhotoId, list[Entry]] = defaultdict(list)
+        self._errors: dict[PhotoId, str] = {}
+        for record in records:
+            self._take_finding(record)
+        for record in records:
+            self._take_event(record)
+        self.all_entries = self._completed()
+        self.entries = [x for x in self.all_entries if x.count or not x.gone]  # those with a row
+        self.options = self.settings.options
+        self.layout = self.layout_read.layout if self.layout_read else None
+
+    def identity(self, photo: PhotoId) -> PhotoId:
+        """The first id of these pixels: a file gets another when its tags change."""
+        while (twin := self.twins.get(photo)) and twin.same_pixels:
+            photo = twin.of
+        return photo
+
+    def picture(self, photo: PhotoId) -> PhotoId:
+        """Shared by a photo and all its duplicates."""
+        while twin := self.twins.get(photo):
+            photo = twin.of
+        return photo
+
+    def entries_of(self, photo: PhotoId) -> list[Entry]:
+        return self._entries.get(self.identity(photo), [])
+
+    def subjects_of(self, entry: Entry) -> list[Subject]:
+        """A mosaic with plots is seen plot by plot."""
+        regions = entry.count.mosaic.regions if entry.count and entry.count.mosaic else []
+        return [Subject(entry, x) for x in range(len(regions))] or [Subject(entry)]
+
+    def region_name(self, subject: Subject) -> str:
+        return (
+            ""
+            if subject.region is None or not self.layout
+            else self.layout.keys[subject.region].label
+        )
+
+    @cached_property
+    def matcher(self) -> Matcher | None:
+        return Matcher(self.layout) if self.layout and self.layout.kind != "polygons" else None
+
+    @cached_property
+    def matches(self) -> dict[Entry, Match]:
+        """Each entry's plot and date, before a person's edits."""
+        histories, matches = [x.history for x in self.entries], {}
+        found = (
+            self.matcher.match(histories)
+            if self.matcher
+            else [dated(Match(), x) for x in histories]
+        )
+        for entry, match in zip(self.entries, found, strict=True):
+            if self.matcher and match.plot is None and (earlier := entry.sightings[-1].plot):
+                renamed = entry.history[0].stem != entry.history[-1].stem
+                plot = None if renamed else self.matcher.plot_named(earlier)
+                match = match if plot is None else match._replace(plot=plot, reason=None)
+            is_listed = match.listed and match.listed.date
+            given = entry.date and not is_listed
+            matches[entry] = match._replace(date=entry.date, clock="") if given else match
+        return matches
+
+    def ground_of(self, entry: Entry) -> GroundScale:
+        """The scale that the options or the table give it now."""
+        if entry.seen.kind == "mosaic":
+            return GroundScale()
+        listed = (
+            self.matches.get(entry, Match()).listed if self.layout and self.layout.listed else None
+        )
+        return (
+            listed_scale(self.layout, listed, self._ground)
+            if self.layout and listed
+            else self._ground
+        )
+
+    def require_usable_scale(self) -> None:
+        """It must take effect, and the table's must not contradict it."""
+        mosaics = [x for x in self.entries if x.seen.kind == "mosaic"]
+        listed = (self.matches[x].listed for x in mosaics)
+        if (self._ground and mosaics == self.entries) or any(x and x.scale for x in listed):
+            raise UserError(
+                "The georeferencing already gives the scale: leave out quadrat_m, gsd_mm, area_m2 "
+                "and height_m, as options and in the plot table."
+            )
+        for entry in self.entries:
+            self.ground_of(entry)
+
+    @cached_property
+    def _ground(self) -> GroundScale:
+        return self.options.ground
+
+    def _take_finding(self, record: stored.Record) -> None:
+        series = self.call.series if self.call else ""
+        match record:
+            case Counted() if record.series == series:
+                self.counts[record.photo] = record
+            case stored.Failed() if record.series == series:
+                self._errors[record.photo] = record.error
+            case stored.TileCounted() if record.series == series:
+                self.tiles[record.photo, record.tile] = record
+            case stored.Twin():
+                self.twins[record.photo] = record
+            case stored.Finished():
+                self.compared = set(self.counts)
+
+    def _take_event(self, record: stored.Record) -> None:
+        match record:
+            case Seen():
+                self._take_sighting(record)
+            case stored.Gone() if record.place in self.at:
+                self.at[record.place].gone = True
+            case stored.Dated() if record.place in self.at:
+                self.at[record.place].date = record.date
+            case stored.CornersGiven():
+                self.corners[self.identity(record.photo)] = record.quadrat
+            case stored.CodesRead():
+                self.codes[self.identity(record.photo)] = record.codes
+            case stored.Settings():
+                self.settings = record
+            case stored.LayoutRead():
+                self.layout_read, self.kept_plots = record, []
+            case stored.PlotsKept():
+                self.kept_plots = record.plots
+            case stored.Finished():
+                self.arrival += 1
+
+    def _take_sighting(self, seen: Seen) -> None:
+        """The picture is where it was; or it has moved; or it is new, if only as a copy."""
+        before, own = self.at.get(seen.place), self._entries[self.identity(seen.photo)]
+        if before and not before.seen.is_identified:  # its content was not known
+            self._entries[before.seen.photo].remove(before)
+            before.sightings = []
+            own.append(before)
+        name = seen.path.rpartition("/")[2]
+        moved = sorted(
+            (x for x in own if x.gone),
+            key=lambda x: not x.sightings or not x.seen.path.endswith(name),
+        )
+        if entry := before if before in own else next(iter(moved), None):
+            if entry.sightings and self.at.get(entry.seen.place) is entry:
+                del self.at[entry.seen.place]
+            entry.date = entry.date if entry.sightings else entry.date or seen.date
+            entry.sightings.insert(0, seen)
+            entry.gone, entry.successor = False, None
+        else:
+            own.append(entry := Entry([seen], self.arrival, seen.date))
+            if before and not any(x.photo in self.counts for x in before.sightings):
+                entry.date, entry.arrival = (
+                    before.date or seen.date,
+                    before.arrival,
+                )  # a mended file
+        if before and before is not entry:
+            before.gone, before.successor = True, entry
+        self.at[seen.place] = entry
+
+    def _completed(self) -> list[Entry]:
+        """In the order of a folder's listing."""
+        for photo, own in self._entries.items():
+            for entry in own:
+                counts = (self.counts.get(x) for x in (*(y.photo for y in entry.sightings), photo))
+                entry.count = next(filter(None, counts), None)
+                entry.error = "" if entry.count else self._errors.get(entry.seen.photo, "")
+                places = dict.fromkeys((x.clue, x.depth, x.tags) for x in entry.sightings)
+                entry.history = [Clues(*x, self.codes.get(photo, ())) for x in places]
+
+        def order(entry: Entry) -> tuple[list[str], str, int]:
+            *folders, name = entry.seen.path.split("/")
+            return folders, name, entry.seen.page or 0
+
+        return sorted((x for own in self._entries.values() for x in own), key=order)

@@ -1,0 +1,249 @@
+"""The facts that a results folder stores: what was seen, what was found, and what was said.
+
+Every later release reads these, so a class or a field is never renamed, and a new field has a
+default. Paths lead from the folder's origin; see `whereabouts`.
+"""
+
+import base64
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+
+from wheatdet.counting.counter import Count
+from wheatdet.counting.figures import Figures
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.counting.review.reasons import Reason
+from wheatdet.data.boxes import Detections, as_boxes
+from wheatdet.data.images.clues import Tags
+from wheatdet.data.images.resampling import Window
+from wheatdet.results.options import Options
+from wheatdet.trials.layout import Layout
+
+FORMAT = 3
+FAINTEST = 0.1  # the score of the weakest candidate that is kept for a person to accept
+
+PhotoId = str  # of a file's content, and of its page
+Place = tuple[str, int | None]  # a file, and a page if it has several
+
+
+class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class StoredDetections(Part, frozen=True):
+    """In the pixels of `detections.csv`."""
+
+    packed: str
+    threshold: float
+    ground: Window | None  # whose edge cuts heads
+    side: float  # of a typical head
+
+    @classmethod
+    def of(cls, found: Detections, threshold: float, ground: Window | None, side: float) -> Self:
+        return cls(pack(found.above(min(FAINTEST, threshold))), threshold, ground, side)
+
+    @property
+    def candidates(self) -> Detections:
+        return unpack(self.packed)
+
+    @property
+    def heads(self) -> Detections:
+        return self.candidates.above(self.threshold)
+
+
+class Tally(Part, frozen=True):
+    """What the model made of a photo, a mosaic or one of its plots."""
+
+    figures: Figures
+    reasons: tuple[Reason, ...]
+    detections: StoredDetections
+    confidence: float | None = None
+    fitting_gsd_mm: float | None = None
+
+    @classmethod
+    def of(cls, count: Count, head_px: float) -> Self:
+        side = head_px / count.scale
+        found = StoredDetections.of(count.candidates, count.threshold, count.ground, side)
+        return cls(count.figures, count.reasons, found, count.confidence, count.fitting_gsd_mm)
+
+
+class Region(Part, frozen=True):
+    """A plot on a mosaic."""
+
+    outline: list[tuple[float, float]]  # convex, in the mosaic's square pixels
+    coverage: float | None
+    tally: Tally | None = None
+    reasons: tuple[Reason, ...] = ()  # why there is no tally
+
+
+class Mosaic(Part, frozen=True):
+    regions: list[Region]  # one for each polygon
+    crs: str = ""
+    to_map: tuple[float, ...] = ()  # from the pixels of `detections.csv`, as shapely takes it
+    to_stored: tuple[float, float] | None = None  # from square pixels to those
+
+
+class Shapes(Part, frozen=True):
+    wkb: list[bytes]
+    crs: str
+    digest: str
+
+
+class ModelUsed(Part, frozen=True):
+    settings: dict[str, str | float | bool]  # all that decides a count
+    threshold: float | None
+    described: dict[str, str]  # in words, for a methods section
+    spread: dict[str, float] | None = None
+    synthetic: bool = False
+    bundled: bool = False
+
+
+class Input(Part, frozen=True):
+    path: str
+    typed: str
+
+
+class Record(Part, frozen=True, tag=True):
+    pass
+
+
+class Call(Record, frozen=True):
+    """A count begins. What is stored with this shows once a `Finished` follows."""
+
+    format: int
+    series: str  # shared by the counts that may stand side by side
+    model: ModelUsed
+    inputs: list[Input]
+    skipped: dict[str, tuple[str, str]] = {}  # each file's name as typed, and why
+    anew: bool = False  # what came before no longer holds
+
+
+class Finished(Record, frozen=True):
+    pass
+
+
+class Settings(Record, frozen=True):
+    options: Options
+    origin: str = ""
+    offset: str = "."  # from the results folder to the origin
+
+
+class Seen(Record, frozen=True):
+    path: str
+    name: str  # as the tables give it
+    clue: str  # the end of the path, in any spelling of it
+    depth: int  # how many of those folders the user gave
+    photo: PhotoId
+    page: int | None = None
+    digest: str = ""
+    stamp: tuple[int, int] | None = None  # size and time; it only saves reading the file again
+    kind: Literal["photo", "mosaic"] = "photo"
+    tags: Tags = Tags()
+    date: str = ""  # given with the call that brought it
+    plot: str = ""  # where an earlier release put it
+
+    @property
+    def place(self) -> Place:
+        return self.path, self.page
+
+    @property
+    def is_identified(self) -> bool:
+        """0.1.0 stored no ids, and a file that cannot be read has none."""
+        return self.photo.startswith("p")
+
+
+class Gone(Record, frozen=True):
+    """The picture is no longer there. Its row stays, and follows it if it turns up elsewhere."""
+
+    place: Place
+
+
+class Dated(Record, frozen=True):
+    place: Place
+    date: str
+
+
+class CornersGiven(Record, frozen=True):
+    photo: PhotoId
+    quadrat: Quadrat
+
+
+class CodesRead(Record, frozen=True):
+    photo: PhotoId
+    codes: list[str]
+
+
+class LayoutRead(Record, frozen=True):
+    layout: Layout
+    digest: str = ""  # of the file
+    shapes: Shapes | None = None
+
+
+class Counted(Record, frozen=True):
+    photo: PhotoId
+    series: str
+    given: GroundScale
+    tally: Tally
+    scale: float
+    size: tuple[int, int] | None = None
+    gsd_mm: float | None = None
+    ground_pixels: float = 0.0
+    thumbnail: bytes = b""
+    quadrat: Quadrat | None = None
+    mosaic: Mosaic | None = None
+
+
+class Failed(Record, frozen=True):
+    photo: PhotoId
+    series: str
+    error: str
+
+
+class TileCounted(Record, frozen=True):
+    """Of a mosaic that is not finished."""
+
+    photo: PhotoId
+    series: str
+    tile: tuple[int, int]
+    packed: str
+    area_m2: float
+    plot_areas: dict[int, float]
+    plot_samples: dict[int, list[float]]
+
+
+class Twin(Record, frozen=True):
+    photo: PhotoId
+    of: PhotoId  # the first that was counted
+    same_pixels: bool  # then it is that photo, with other tags; else a duplicate
+
+
+class KeptPlot(Part, frozen=True):
+    attributes: dict[str, str]
+    date: str
+    coverage: float | None
+    figures: Figures | None
+    reasons: tuple[Reason, ...]
+
+
+class PlotsKept(Record, frozen=True):
+    """The plots of 0.1.0, which stored no layout to add them up from."""
+
+    plots: list[KeptPlot]
+
+
+AnyRecord = (
+    Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
+    | Counted | Failed | TileCounted | Twin | PlotsKept
+)  # fmt: skip
+
+
+def pack(detections: Detections) -> str:
+    values = np.c_[detections.boxes, detections.scores].astype("<f4")
+    return base64.b64encode(values.tobytes()).decode()
+
+
+def unpack(text: str) -> Detections:
+    values = np.frombuffer(base64.b64decode(text), "<f4").reshape(-1, 5)
+    return Detections(as_boxes(values[:, :4]), values[:, 4])
