@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from tests.helpers import FIXTURES, finish, rows, start, torchrun, write_field
-from wheatdet.jobs.counting.count_resume import _EARLIER_BUNDLED
 from wheatdet.models.model_file import read_model
 
 TABLES = ("counts.csv", "detections.csv")

@@ -56,12 +56,11 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def exchanged(self, old: Self, new: Self) -> Self:
         """With one part of it in the place of another."""
-        added = ("heads", "model_heads", "heads_inside", "area_m2")
         return type(self)(
-            *(
-                (getattr(self, x) or 0) - (getattr(old, x) or 0) + (getattr(new, x) or 0)
-                for x in added
-            )
+            self.heads - old.heads + new.heads,
+            self.model_heads - old.model_heads + new.model_heads,
+            self.heads_inside - old.heads_inside + new.heads_inside,
+            max((self.area_m2 or 0) - (old.area_m2 or 0) + (new.area_m2 or 0), 0),
         )
 
     @property

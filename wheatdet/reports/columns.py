@@ -43,7 +43,7 @@ def _codes(row: Row) -> str:
 
 _FIGURES = (
     _figure("heads", int, "Visible heads, with a person's corrections."),
-    _figure("area_m2", float, "The ground that they stand on, in square metres."),
+    _own("area_m2", float, "The ground that they stand on, in square metres."),
     _figure("heads_per_m2", float, "Over that area. A head that is cut adds only its share."),
 )
 _STATUS = _own("status", str, "ok, review, failed or excluded.")

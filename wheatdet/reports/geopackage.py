@@ -21,7 +21,7 @@ _TYPES = {int: "Int64", float: "float64", bool: "bool", str: "object"}
 
 
 def write_geopackage(results: CountResults, path: Path) -> None:
-    summary, layers = results.summary(), []
+    summary, layers = results.summary(), list[geopandas.GeoDataFrame]()
     for entry, row in summary.by_entry.items():
         if entry.count and (mosaic := entry.count.mosaic) and mosaic.crs:
             own = [x for x, y in summary.by_subject.items() if x.entry is entry and not y.excluded]

@@ -29,7 +29,7 @@ def model_used(counter: HeadCounter) -> ModelUsed:
     synthetic = bool(counter.info.provenance.get("synthetic_data"))
     return ModelUsed(
         settings, counter.threshold, described, counter.spread, synthetic, path == BUNDLED
-    )  # type: ignore[arg-type]
+    )
 
 
 def describe_method(library: Library) -> dict[str, str]:

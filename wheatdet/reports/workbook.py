@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], p
             yield [*own, *row[len(kinds) :]]
 
     of_plots, of_images = plot_columns(summary), image_columns(summary)
-    meanings = {x.name: x.meaning for x in (*of_plots, *of_images) if x.meaning}
+    meanings = {x.name: x.meaning for x in of_plots if x.meaning}
+    meanings |= {x.name: x.meaning for x in of_images}
     described = [*(method | _MEANINGS | meanings).items(), *(("Note", x) for x in notes)]
     flagged = [("", "", "whole job", None, summary.warning)] if summary.warning else []
     sheets: dict[str, Iterable[Cells]] = {
@@ -54,6 +56,7 @@ def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], p
     # It is built in memory: XlsxWriter's scratch files would hide a full disk behind its own errors.
     data, options = io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}
     with xlsxwriter.Workbook(data, options) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # the same figures, the same file
         for name, rows in sheets.items():
             _write_sheet(book, name, iter(rows))
     path.write_bytes(data.getbuffer())

@@ -24,9 +24,9 @@ class Entry:
     arrival: int  # how many counts had finished when it came
     date: str = ""  # that the user gave
     gone: bool = False
-    successor: "Entry | None" = None  # another picture that has taken its place
+    successors: list["Entry"] = field(default_factory=list)  # that have taken its place since
     count: Counted | None = None
-    error: str = ""
+    failure: stored.Failed | None = None
     history: list[Clues] = field(default_factory=list)
 
     @property
@@ -69,7 +69,8 @@ class Library:
         self.compared: set[PhotoId] = set()  # with the earlier pictures, for twins
         self.arrival = 0
         self._entries: dict[PhotoId, list[Entry]] = defaultdict(list)
-        self._errors: dict[PhotoId, str] = {}
+        self._displaced: dict[Place, list[Entry]] = defaultdict(list)
+        self._failures: dict[PhotoId, stored.Failed] = {}
         for record in records:
             self._take_finding(record)
         for record in records:
@@ -164,7 +165,7 @@ class Library:
             case Counted() if record.series == series:
                 self.counts[record.photo] = record
             case stored.Failed() if record.series == series:
-                self._errors[record.photo] = record.error
+                self._failures[record.photo] = record
             case stored.TileCounted() if record.series == series:
                 self.tiles[record.photo, record.tile] = record
             case stored.Twin():
@@ -210,7 +211,7 @@ class Library:
                 del self.at[entry.seen.place]
             entry.date = entry.date if entry.sightings else entry.date or seen.date
             entry.sightings.insert(0, seen)
-            entry.gone, entry.successor = False, None
+            entry.gone, entry.successors = False, []
         else:
             own.append(entry := Entry([seen], self.arrival, seen.date))
             if before and not any(x.photo in self.counts for x in before.sightings):
@@ -219,7 +220,11 @@ class Library:
                     before.arrival,
                 )  # a mended file
         if before and before is not entry:
-            before.gone, before.successor = True, entry
+            before.gone = True
+            self._displaced[seen.place].append(before)
+        for other in self._displaced.get(seen.place, []):
+            if other.gone and other.sightings and other.seen.place == seen.place:
+                other.successors.append(entry)
         self.at[seen.place] = entry
 
     def _completed(self) -> list[Entry]:
@@ -228,7 +233,7 @@ class Library:
             for entry in own:
                 counts = (self.counts.get(x) for x in (*(y.photo for y in entry.sightings), photo))
                 entry.count = next(filter(None, counts), None)
-                entry.error = "" if entry.count else self._errors.get(entry.seen.photo, "")
+                entry.failure = None if entry.count else self._failures.get(entry.seen.photo)
                 places = dict.fromkeys((x.clue, x.depth, x.tags) for x in entry.sightings)
                 entry.history = [Clues(*x, self.codes.get(photo, ())) for x in places]
 

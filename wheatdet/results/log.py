@@ -162,7 +162,7 @@ def _parse(path: Path) -> tuple[Lines, bytes]:
             continue
         _, number, values = json.loads(line)
         try:
-            lines[number] = records = msgspec.convert(values, list[AnyRecord])
+            lines[number] = records = msgspec.convert(values, list[AnyRecord], str_keys=True)
             if isinstance(records[0], Call) and records[0].format > FORMAT:
                 raise msgspec.ValidationError
         except msgspec.ValidationError:

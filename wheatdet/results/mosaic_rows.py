@@ -25,9 +25,9 @@ def mosaic_rows(
     """The mosaic's own row covers its plots, so it gains and loses what they do."""
     assert library.layout
     layout, mosaic = library.layout, entry.count.mosaic if entry.count else None
-    regions = (
-        mosaic.regions if mosaic else [Region([], None, None, row.reasons)] * len(layout.plots)
-    )
+    regions = mosaic.regions if mosaic else entry.failure.regions if entry.failure else []
+    if len(regions) != len(layout.plots):
+        regions = [Region([], None)] * len(layout.plots)
     sites = {x.site for x, region in zip(layout.keys, regions, strict=False) if region.tally}
     several = sum(x.seen.kind == "mosaic" for x in library.entries) > 1
     of_the_file = tuple(x for x in row.reasons if x.code == "replaced")
@@ -42,11 +42,12 @@ def mosaic_rows(
             key=layout.keys[index],
             attributes=layout.plots[index] | ({"mosaic": row.name} if several else {}),
             figures=now.figures if now else None,
-            reasons=(*inherited, *now.reasons) if now else region.reasons,
+            reasons=(*inherited, *now.reasons) if now else region.reasons or row.reasons,
             checked=checked,
             excluded=row.excluded or bool(own and own.exclusion is not None),
             date=row.date,
             coverage=region.coverage,
+            drawn_m2=region.drawn_m2,
             mosaic=row.name,
             outline=np.reshape(region.outline, (-1, 2)),
         )

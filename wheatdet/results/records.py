@@ -76,6 +76,7 @@ class Region(Part, frozen=True):
     coverage: float | None
     tally: Tally | None = None
     reasons: tuple[Reason, ...] = ()  # why there is no tally
+    drawn_m2: float | None = None  # where the whole mosaic could not be counted
 
 
 class Mosaic(Part, frozen=True):
@@ -199,6 +200,7 @@ class Failed(Record, frozen=True):
     photo: PhotoId
     series: str
     error: str
+    regions: list[Region] = []
 
 
 class TileCounted(Record, frozen=True):

@@ -67,7 +67,7 @@ def _gauged(
 ) -> tuple[float | None, float | None, tuple[Reason, ...]]:
     """Millimetres per pixel, the area, and the reasons that go with them."""
     assert count.size
-    kept, added = without(tally.reasons, "corners"), []
+    kept, added = without(tally.reasons, "corners"), list[Reason]()
     if [x is None for x in vars(ground).values()] != [
         x is None for x in vars(count.given).values()
     ]:

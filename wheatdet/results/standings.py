@@ -33,12 +33,12 @@ def standings(library: Library, marks: Mapping[Subject, CorrectedBoxes]) -> list
     _join_visits([now[x] for x in edited.keys() & now.keys()], list(now.values()))
 
     # A camera uses a name again on another day. On the same day, the new file is in the old's stead.
-    for old in [x for x in now.values() if x.entry.successor and x.entry.count]:
-        new = now.get(old.entry.successor)  # type: ignore[arg-type]
-        if old.entry.count and new and new.entry.count and new.match.date == old.match.date:
-            old.duplicate_of = new.entry.seen.name
-            if not new.marks.checked:
-                new.reasons.append(because("replaced", old.entry.count.tally.figures.heads))
+    for old in [x for x in now.values() if x.entry.successors]:
+        for new in (now[x] for x in old.entry.successors if x.count):
+            if old.entry.count and new.match.date == old.match.date and not old.duplicate_of:
+                old.duplicate_of = new.entry.seen.name
+                if not new.marks.checked:
+                    new.reasons.append(because("replaced", old.entry.count.tally.figures.heads))
     kept = [x for x in now.values() if not x.duplicate_of]
 
     copies = defaultdict(list)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -46,7 +47,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
             rows[Subject(photo.entry)] = row
         images[photo.entry] = row
 
-    notes, without = [*layout.notes] if layout else [], []
+    notes, without = [*layout.notes] if layout else [], list[Path]()
     if layout and library.matcher:
         members = [
             Member(images[x.entry], x.match, x.entry.history, x.entry.arrival, bool(x.marks.plot))
@@ -90,7 +91,8 @@ def _scale_doubts(
     library: Library, photos: Sequence[Standing], revised: Sequence[Revised | None]
 ) -> Mapping[Standing, Reason]:
     """After the edits, so that no edit clears one by the way. A copy has no say."""
-    keys, stats = library.layout.keys if library.layout else [], {}
+    keys: Sequence[PlotKey] = library.layout.keys if library.layout else []
+    stats = {}
     for photo, now in zip(photos, revised, strict=True):
         entry, plot = photo.entry, photo.match.plot
         if now and now.gsd_mm and entry.count and (fitting := entry.count.tally.fitting_gsd_mm):
@@ -110,8 +112,9 @@ def _image_row(
     library: Library, photo: Standing, now: Revised | None, doubt: Reason | None
 ) -> ImageRow:
     entry, match = photo.entry, photo.match
-    reasons = [*photo.reasons, match.reason, None if photo.duplicate_of else doubt]
-    reasons += now.reasons if now else [because("unreadable", entry.error or "it was not counted")]
+    error = entry.failure.error if entry.failure else f"{entry.seen.name} was not counted"
+    reasons = [None if now else because("unreadable", error), *photo.reasons, match.reason]
+    reasons += [None if photo.duplicate_of else doubt, *(now.reasons if now else ())]
     return ImageRow(
         name=entry.seen.name,
         figures=now.figures if now else None,

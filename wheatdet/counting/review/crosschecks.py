@@ -37,9 +37,9 @@ def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
     groups: dict[tuple[Hashable, ...], list[int]] = defaultdict(list)
     for index, x in enumerate(photos):
         if x.head_size and (index in voters or not x.heads):
-            key = (x.ground, x.ground.gsd_mm and tuple(sorted(x.size)), x.visit)
+            likes = (x.ground, x.ground.gsd_mm and tuple(sorted(x.size)), x.visit)
             for depth in range(4):
-                groups[key[:depth]].append(index)
+                groups[likes[:depth]].append(index)
 
     def typical(members: list[int]) -> float | None:
         if not (own := [photos[i] for i in members if i in voters]):
@@ -89,7 +89,7 @@ class _OfOneSize(NamedTuple):
 
 def _resized(kinds: list[_OfOneSize]) -> dict[int, Reason]:
     """Photos of several sizes with one scale per pixel, whose heads shrink with the photo."""
-    usual, doubts = max(kinds, key=lambda x: (len(x.members), sorted(x.size))), {}
+    usual, doubts = max(kinds, key=lambda x: (len(x.members), sorted(x.size))), dict[int, Reason]()
     for other in kinds:
         long, short = (math.log(end(other.size) / end(usual.size)) for end in (max, min))
         heads, same_shape = math.log(other.head_size / usual.head_size), abs(long - short) < 0.01

@@ -56,7 +56,7 @@ class Arrivals:
 
     def _inspect(self, stored: dict[Path, str]) -> dict[Path, Inspected]:
         """A file of the size and time that it had is not opened."""
-        known = defaultdict(list)
+        known: dict[str, list[Seen]] = defaultdict(list)
         for entry in self._library.at.values():
             known[entry.seen.path] += [entry.seen] if entry.count and not entry.gone else []
 

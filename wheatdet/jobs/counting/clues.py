@@ -93,7 +93,8 @@ def _read(library: Library, entries: Sequence[Entry], locate: Locate) -> list[Co
 
 
 def _name_a_plot(library: Library, found: Sequence[CodesRead]) -> bool:
-    assert library.matcher
+    if not library.matcher:
+        return False
     coded = [
         [Clues("", 0, codes=x)] for x in (*library.codes.values(), *(y.codes for y in found)) if x
     ]

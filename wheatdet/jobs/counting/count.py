@@ -108,7 +108,7 @@ def _conclude(plan: CountPlan) -> None:
     if concluded := [y for x in plan.tasks for y in x.conclude(library)]:
         log.add(*concluded)
         library = Library(log.records(pending=True))
-    outcomes = {x.seen.photo for x in library.all_entries if x.count or x.error}
+    outcomes = {x.seen.photo for x in library.all_entries if x.count or x.failure}
     if any(x.seen.photo not in outcomes for x in plan.tasks):
         raise UserError(f"Results are missing: every process must share {log.root}.")
     last: list[Record] = [*new_twins(library, None if plan.resumed else plan.earlier)]

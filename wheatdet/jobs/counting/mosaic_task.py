@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import geopandas
-import numpy as np
+import msgspec
 import shapely
 from rasterio.transform import Affine
 
@@ -96,7 +96,9 @@ class MosaicTask:
         return library.tiles.get((self.seen.photo, (tile.column, tile.row)))
 
     def _failure(self, error: str) -> records.Failed:
-        return failure(self.seen, self.path, self._series, error)
+        drawn = map(self._drawn_as, range(0 if self.shapes is None else len(self.shapes)))
+        regions = [Region(outline, None, drawn_m2=area or None) for outline, area in drawn]
+        return msgspec.structs.replace(failure(self.seen, self.path, self._series, error), regions=regions)
 
     def _tally(self, count: Count, reasons: list[Reason]) -> Tally:
         stored = replace(
@@ -116,12 +118,16 @@ class MosaicTask:
         own = (records.pack(x.found), x.area_m2, x.plot_areas, x.plot_samples)
         return records.TileCounted(self.seen.photo, self._series, (tile.column, tile.row), *own)
 
-    def _region(self, index: int, count: Count) -> Region:
-        assert self.shapes is not None and self._drawn is not None and self.raster.gsd_mm
+    def _drawn_as(self, index: int) -> tuple[list[tuple[float, float]], float]:
+        """A plot's outline, and its area."""
+        assert self.shapes is not None and self.raster.gsd_mm
         shape = self.shapes[index]
-        drawn_m2 = shape.area * (self.raster.gsd_mm / 1000) ** 2
-        hull = shapely.get_coordinates(shape.convex_hull) if drawn_m2 else np.zeros((0, 2))
-        outline = [(x, y) for x, y in hull.tolist()]
+        hull = shapely.get_coordinates(shape.convex_hull).tolist() if shape.area else []
+        return [(x, y) for x, y in hull], shape.area * (self.raster.gsd_mm / 1000) ** 2
+
+    def _region(self, index: int, count: Count) -> Region:
+        assert self._drawn is not None
+        outline, drawn_m2 = self._drawn_as(index)
         if not count.area_m2:
             code = "no_polygon" if self._drawn.iloc[index].is_empty else "all_inset"
             return Region(outline, 0.0, None, (because("no_imagery" if drawn_m2 else code),))

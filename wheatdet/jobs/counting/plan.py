@@ -18,6 +18,7 @@ from wheatdet.results import records
 from wheatdet.results.library import Entry, Library
 from wheatdet.results.log import DamageError, Log
 from wheatdet.results.migrations.opening import open_log
+from wheatdet.results.standings import standings
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.dates import date_in
 from wheatdet.trials.quadrat_files import read_quadrats
@@ -157,10 +158,10 @@ class CountPlan:
 
     def _require_every_file(self, base: Library) -> None:
         """Two models' counts never stand side by side, and no row may be lost."""
-        now = {y.photo: x for x in self.library.all_entries for y in x.sightings}
-        for entry in base.entries:
-            own = now.get(entry.seen.photo)
-            if entry.count and own and not own.successor and not self.file_of(own):
+        now = self.library
+        for entry in (x.entry for x in standings(base, {})):
+            own = now.entries_of(entry.seen.photo)
+            if entry.count and own and not any(map(self.file_of, own)):
                 raise UserError(
                     "Everything must be counted again, because the model is new, but "
                     f"{entry.seen.name} is no longer there. Put it back or give its folder too. "

@@ -70,7 +70,7 @@ def output_names(library: Library) -> list[str]:
 def prepared_submission(library: Library, where: Whereabouts) -> submissions.Submission | None:
     options = library.options
     template = where.path_of(options.template) if options.template else None
-    files = [_path(x) for x in library.entries if not x.successor] if options.submission else []
+    files = [_path(x) for x in library.entries if not x.successors] if options.submission else []
     return submissions.prepare(options.submission, template, files)
 
 
@@ -97,7 +97,9 @@ def publish(
         with out.writing("results.xlsx") as path:
             write_workbook(summary, describe_method(library), lasting, path)
     mosaics = [x.count.mosaic for x in summary.by_entry if x.count and x.count.mosaic]
-    if mosaics and all(x.crs for x in mosaics):
+    if before.tables == now.tables and not before.beside and (out.root / "results.gpkg").exists():
+        kept.append("results.gpkg")
+    elif mosaics and all(x.crs for x in mosaics):
         from wheatdet.reports.geopackage import write_geopackage
 
         with out.writing("results.gpkg") as path:

@@ -15,7 +15,7 @@ from wheatdet.metrics.errors import breakdown
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
 from wheatdet.outputs.folder import OutputFolder
-from wheatdet.reports.count_tables import detections_table
+from wheatdet.reports.count_tables import write_detections
 from wheatdet.reports.evaluation_page import evaluation_page
 from wheatdet.results.evaluation import BOXES, write_boxes
 
@@ -28,12 +28,9 @@ _SHOWN = ("wda", "ap50", "ap", "count_mae", "count_rrmse", "count_bias")
 
 def evaluate_model(counter: HeadCounter, labels: Labels, out: OutputFolder) -> dict[str, Any]:
     results, counts = detect_all(counter, labels.images)
-    with (
-        out.writing("detections.csv") as path,
-        detections_table(path, (x.file for x in labels.images)) as add,
-    ):
-        for file, count in {x.file: c for x, c in zip(labels.images, counts, strict=True)}.items():
-            add(file.as_posix(), count.candidates)
+    found = {x.file.as_posix(): y.candidates for x, y in zip(labels.images, counts, strict=True)}
+    with out.writing("detections.csv") as path:
+        write_detections(path, list(found), found.values())
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
     settings |= {"tta": counter.predictor.tta, "threshold_follows_image": bool(counter.usual_score)}
     extras = [(count.scale, count.status, count.threshold) for count in counts]

@@ -165,7 +165,8 @@ def read(root: Path) -> Stored:
         for line in path.read_bytes().splitlines():
             with suppress(ValueError, msgspec.ValidationError):  # cut short; or missed below
                 if not line.startswith(b'{"error"'):
-                    pieces[(piece := msgspec.convert(json.loads(line), Piece)).key] = piece
+                    piece = msgspec.convert(json.loads(line), Piece)
+                    pieces[piece.key] = piece
     state = _read(typed, State) if typed.exists() else None
     for row in [*state.images, *state.plots] if state else []:
         if row.record and (row.record not in pieces or pieces[row.record].candidates is None):
