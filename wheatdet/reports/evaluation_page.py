@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as Chart
 from matplotlib.ticker import MaxNLocator
 
 from wheatdet.counting.sources import Photo
@@ -70,7 +70,7 @@ def scored_picture(
 
 
 def _charts(results: Sequence[ImageResult], threshold: float) -> str:
-    figure = Figure((11, 4.6), layout="constrained")
+    figure = Chart((11, 4.6), layout="constrained")
     counts, curve = figure.subplots(1, 2)
     groups = by_domain(results)
     dots = [
