@@ -9,6 +9,7 @@ from PIL import Image
 import wheatdet
 from tests.helpers import field, rows, write_field
 from wheatdet.data.labels.formats import read_dataset
+from wheatdet.jobs.adapting.calibrate import fit_model
 from wheatdet.models.model_file import read_model
 
 
@@ -130,6 +131,34 @@ def test_unusable_counts(cli, demo_model, tmp_path, known, table, message):
     assert message in cli(*call, status=2)
 
 
+def field_scores():
+    """Of ten photos: 40 clear heads, 10 faint ones, and 30 bits of leaf in each."""
+    rng = np.random.default_rng(0)
+    kinds = ((0.4, 0.9, 40), (0.14, 0.3, 10), (0.02, 0.09, 30))
+    return [np.concatenate([rng.uniform(*x) for x in kinds]) for _ in range(10)]
+
+
+def test_a_field_that_is_undercounted_by_a_fifth_is_calibrated():
+    model, after = fit_model(read_model(), field_scores(), 0.349, np.full(10, 50))
+    assert 0.09 < model.info.thresholds["count"] < 0.14 and abs(after.sum() - 500) <= 2
+
+
+def test_a_threshold_in_the_noise_is_refused_however_it_is_approached():
+    once, _ = fit_model(read_model(), field_scores(), 0.349, np.full(10, 50))
+    for model in (read_model(), once):
+        with pytest.raises(wheatdet.UserError, match="counts leaves and soil") as refusal:
+            fit_model(model, field_scores(), model.info.thresholds["count"], np.full(10, 65))
+        assert "hidden" not in str(refusal.value)  # checked boxes are on visible heads
+
+
+def test_counts_from_the_ground_are_refused(cli, demo_model, tmp_path, known):
+    lines = [f"{x['image']},{round(1.3 * int(x['heads']))}\n" for x in rows(tmp_path / "known.csv")]
+    (tmp_path / "known.csv").write_text("image,heads\n" + "".join(lines))
+    out = tmp_path / "x.safetensors"
+    said = cli("calibrate", tmp_path / "known.csv", "--model", demo_model, "--out", out, status=2)
+    assert "Were hidden ears counted" in said and not out.exists()
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
 def test_select_s_copies_hold_only_pixels(cli, demo_model, tmp_path, suffix):
     exif = Image.Exif()
@@ -138,7 +167,7 @@ def test_select_s_copies_hold_only_pixels(cli, demo_model, tmp_path, suffix):
     field()[0].save(
         photo := tmp_path / f"in/a.{suffix}", exif=exif.tobytes(), xmp=b"secret", comment="secret"
     )
-    photo.write_bytes(photo.read_bytes() + b"a secret preview" * (suffix == "jpg"))
+    photo.write_bytes(photo.read_bytes() + (b"a secret preview" if suffix == "jpg" else b""))
     assert b"secret" in photo.read_bytes()
     cli("select", photo, "--n", 1, "--model", demo_model, "--out", tmp_path / "out")
     (copy,) = (tmp_path / "out/images").iterdir()

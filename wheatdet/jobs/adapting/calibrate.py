@@ -17,6 +17,17 @@ from wheatdet.models.model_file import ModelFile
 
 FEWEST_IMAGES = 3
 _LARGEST_CORRECTION = 2.0  # past this a threshold only trades heads for leaves
+# Weaker detections are noise. True counts of real fields need thresholds from 0.116 up, and counts
+# that are 1.3 times too high mostly need under 0.1. A model with low scores gets a share.
+_NOISE_SCORE, _NOISE_SHARE = 0.1, 1 / 3
+
+
+class NoThresholdError(UserError):
+    """The counts are beyond what a threshold can mend."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason} Fine-tune instead.")
+        self.reason = reason
 
 
 def calibrate_model(
@@ -34,7 +45,14 @@ def calibrate_model(
             f"The frame in {unsure[0]} was not found, or is doubtful. Leave that photo out."
         )
     scores = [x.counted.scores * (counter.threshold / x.threshold) for x in counts]
-    model, after = fit_model(counter.model, scores, counter.threshold, true)
+    try:
+        model, after = fit_model(counter.model, scores, counter.threshold, true)
+    except NoThresholdError as refusal:  # unlike checked boxes, a table may hold any count
+        raise UserError(
+            f"{refusal.reason} Were hidden ears counted too, as in a count on the ground? Count "
+            "only the visible heads: in the whole photo, or in its frame with --quadrat-m. If "
+            "that is what you counted, fine-tune instead."
+        ) from refusal
     before = np.array([count.count for count in counts])
     report = [
         f"{len(true)} images, {true.sum()} heads.",
@@ -57,15 +75,18 @@ def fit_model(
     """
     before = np.array([np.count_nonzero(x >= threshold) for x in scores])
     reachable = sum(map(len, scores)) >= true.sum()
+    gap = f"The model finds {before.sum()} heads where {true.sum()} were counted"
     if (
         not reachable
         or not 1 / _LARGEST_CORRECTION <= before.sum() / true.sum() <= _LARGEST_CORRECTION
     ):
-        raise UserError(
-            f"The model finds {before.sum()} heads where {true.sum()} were counted, and no "
-            "threshold mends that. Are the counts of whole images? If so, fine-tune instead."
-        )
+        raise NoThresholdError(f"{gap}, and no threshold mends that.")
     fit = fit_counts(scores, true)
+    if fit.threshold < min(_NOISE_SCORE, _NOISE_SHARE * model.info.trained_threshold):
+        raise NoThresholdError(
+            f"{gap}, and no threshold mends that: at {fit.threshold:.3f}, where the totals agree, "
+            "it counts leaves and soil."
+        )
     left_out_error = fit.left_out_counts - true
     record = {
         "images": len(true),
