@@ -78,6 +78,9 @@ def test_the_manual_s_commands(cli, work, page, monkeypatch):
             cli(*shortened(words))
         elif words[0] == "train":
             assert compose_config([x for x in words[1:] if x != "-m" and "radius" not in x])
+    if page == "export":
+        exec(re.search(r"```python\n(.*?)```", PAGES[page].read_text(), re.DOTALL)[1], names := {})
+        assert names["heads"] == int(rows("known.csv")[0]["heads"])
     if page == "counting":
         exec(re.search(r"```python\n(.*?)```", PAGES[page].read_text(), re.DOTALL)[1], names := {})
         assert names["one"].count == int(rows("counts/counts.csv")[0]["heads"])

@@ -5,8 +5,12 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from PIL import ImageFilter
 
 from tests.helpers import field
+from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.sources import Photo
+from wheatdet.data.images.reading import PADDING_COLOUR
 from wheatdet.export import quantize
 from wheatdet.models.architecture import SecondStage
 from wheatdet.models.build import build_detector, load_detector
@@ -47,6 +51,48 @@ def test_onnx_runtime_gives_torch_s_boxes(cli, demo_model, tmp_path, two_stages)
             np.testing.assert_allclose(ours, theirs, atol=2e-3)
         found.append(len(expected[0]))
     assert found[0] >= 10 and found[2] == 0
+
+
+def test_the_graph_counts_each_image_of_a_batch_as_count_does(cli, demo_model, tmp_path):
+    model = replace(read_model(demo_model), graph=None)
+    pictures = [
+        np.asarray(field((512, 512), heads, seed)[0].reduce(2).filter(ImageFilter.BoxBlur(blur)))
+        for seed, (heads, blur) in enumerate([(14, 0), (0, 0), (20, 2), (20, 3), (25, 6)])
+    ]
+    thresholds = {"count": 0.65, "wda": 0.8}
+    model = replace(model, info=replace(model.info, usual_score=0.85, thresholds=thresholds))
+    model.save(tmp_path / "model.safetensors")
+    cli("export", "--model", tmp_path, "--out", tmp_path / "x.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "x.onnx")
+    facts = session.get_modelmeta().custom_metadata_map
+
+    def counted(threshold):
+        counter = HeadCounter(model, threshold, scale=1, device="cpu")
+        return [counter.count(Photo(x)).count for x in pictures]
+
+    _, scores, index = session.run(None, {"images": np.stack(pictures)})
+    for key, name in (("threshold", "count"), ("threshold_wda", "wda")):
+        found = np.bincount(index[scores >= float(facts[key])], minlength=len(pictures))
+        assert found.tolist() == counted(name)
+    assert counted("count") != counted(thresholds["count"])
+    assert scores.min() >= 0.02 and scores.max() <= 1
+
+    # Padding changes the network's scores near the edge, so compare with those that it then gives.
+    padded = np.full((1, 512, 512, 3), PADDING_COLOUR, np.uint8)
+    padded[0, :256, :256] = pictures[4]
+    counter = HeadCounter(model, device="cpu")
+    raw = counter.predictor.engine(padded[0])
+    expected = len(raw.above(counter.threshold_for(raw, 256**2)))
+    assert expected != len(raw.above(counter.threshold_for(raw, 512**2)))
+    assert (session.run(["scores"], {"images": padded})[0] >= 0.65).sum() == expected
+    soil = np.full((1, 64, 96, 3), (74, 56, 40), np.uint8)
+    assert session.run(["scores"], {"images": soil})[0].shape == (0,)
+
+
+@pytest.mark.parametrize("name", ["m.tflite", "m.safetensors", "m"])
+def test_only_onnx_is_written(cli, tmp_path, name):
+    assert "Name it m.onnx." in cli("export", "--out", tmp_path / name, status=2)
+    assert not list(tmp_path.iterdir())
 
 
 def test_packing_keeps_the_counts(cli, demo, demo_model, tmp_path):

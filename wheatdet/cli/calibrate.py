@@ -27,7 +27,8 @@ def calibrate(
     Give the same scale options as you will give to count.
 
     Args:
-        counts: A table of image,heads. Images are looked for beside it, and below its folder.
+        counts: A table of image,heads, with the heads that each photo shows. Images are looked
+            for beside it, and below its folder.
         out: The .safetensors file to write.
         quadrat_m: The inner size of the frame in each photo, if you counted inside it.
         gsd_mm: Millimetres per pixel, at canopy height.
@@ -42,7 +43,9 @@ def calibrate(
 
     counter = HeadCounter(read_model(model), scale=scale, tta=tta, device=device)
     files, heads = read_counts(counts, encoding)
-    with OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite) as folder:
+    folder = OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite)
+    options.require_suffix(out, ".safetensors")
+    with folder:
         calibrated, report = calibrate_model(
             counter, files, heads, GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
         )

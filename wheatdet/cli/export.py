@@ -15,10 +15,11 @@ def export(*, out: Path, model: options.Model = None, overwrite: options.Overwri
     from wheatdet.outputs.folder import OutputFolder
 
     folder = OutputFolder.for_file(out, [locate_model(model)], overwrite)
-    from wheatdet.export.onnx_graph import export_graph
+    options.require_suffix(out, ".onnx")
+    from wheatdet.jobs.export import counting_graph
 
     with folder:
-        folder.write(out.name, export_graph(read_model(model)).SerializeToString())
+        folder.write(out.name, counting_graph(read_model(model)))
     print(f"Wrote {out}", *folder.notes, sep="\n")
 
 
@@ -46,7 +47,9 @@ def pack(
 
     source = read_model(model)
     train, val, files = images_for_packing(source, data, head_class, format)
-    with OutputFolder.for_file(out, [locate_model(model), *files], overwrite) as folder:
+    folder = OutputFolder.for_file(out, [locate_model(model), *files], overwrite)
+    options.require_suffix(out, ".safetensors")
+    with folder:
         packed = pack_model(source, train, val)
         folder.write(out.name, packed.to_bytes())
     print(describe_packing(packed), f"Wrote {out}", *folder.notes, sep="\n")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wheatdet.errors import UserError
+
 Model = Annotated[
     Path | None,
     Parameter(help="A run folder, .ckpt or .safetensors file. Default: the bundled model."),
@@ -42,3 +44,12 @@ PlotId = Annotated[str | None, Parameter(help="The layout's column whose ids the
 NamePattern = Annotated[
     str | None, Parameter(help='Where the id is in a name, such as "{plot}_*" or "{plot}/*".')
 ]
+
+
+def require_suffix(out: Path, suffix: str) -> None:
+    """Programs choose their reader by a file's name, so it must say what the file holds."""
+    if out.suffix.lower() != suffix:
+        raise UserError(
+            f"This command writes only {suffix} files, so --out cannot be {out}. "
+            f"Name it {out.stem}{suffix}."
+        )

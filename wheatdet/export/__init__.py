@@ -1,1 +1,1 @@
-"""ONNX graphs, and their 8-bit form. These modules need the extra `onnx`."""
+"""ONNX graphs, and their 8-bit form."""

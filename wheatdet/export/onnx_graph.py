@@ -1,4 +1,4 @@
-"""A detector as one ONNX graph, suppression included. Needs the extra `onnx`."""
+"""A detector as one ONNX graph, suppression included."""
 
 import json
 from typing import Any
@@ -15,9 +15,12 @@ op: Any = opset18  # its annotations are for scripted functions, not traced ones
 _NO_CAP = 2**31 - 1
 
 
-def export_graph(model: ModelFile) -> onnx.ModelProto:
-    """`images` (B, H, W, 3) uint8 RGB gives `boxes` (K, 4), `scores` and `image_index` (K,)."""
-    detector = load_detector(model)
+def export_graph(model: ModelFile, network: torch.nn.Module | None = None) -> onnx.ModelProto:
+    """`images` (B, H, W, 3) uint8 RGB gives `boxes` (K, 4), `scores` and `image_index` (K,).
+
+    `network` stands in for the model's own detector.
+    """
+    detector = network or load_detector(model)
     example = torch.zeros(2, 192, 256, 3, dtype=torch.uint8)
     with hushed("torch.onnx"), torch.no_grad():
         program = torch.onnx.export(

@@ -12,8 +12,8 @@ from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelInfo
 
 COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
-_PRIOR_COVER, _FEWEST_PRIOR = 0.15, 4
-_POWER, _FACTORS = 3, (0.65, 1.15)
+PRIOR_COVER, FEWEST_PRIOR = 0.15, 4
+FACTOR_POWER, FACTOR_LIMITS = 3, (0.65, 1.15)
 
 
 def typical_score(scores: np.ndarray) -> float:
@@ -29,9 +29,9 @@ def threshold_factor(scores: np.ndarray, usual: float | None, room: float) -> fl
     """
     if not usual:
         return 1.0
-    prior = np.full(max(round(_PRIOR_COVER * room), _FEWEST_PRIOR), usual)
+    prior = np.full(max(round(PRIOR_COVER * room), FEWEST_PRIOR), usual)
     typical = typical_score(np.r_[scores[scores >= COUNTED_SCORES], prior])
-    return round(float(np.clip((typical / usual) ** _POWER, *_FACTORS)), 3)
+    return round(float(np.clip((typical / usual) ** FACTOR_POWER, *FACTOR_LIMITS)), 3)
 
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
