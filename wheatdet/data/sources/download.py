@@ -1,19 +1,30 @@
 """Fetching a published data set. A broken transfer continues where it stopped."""
 
 import hashlib
+import re
 import shutil
+import ssl
+import sys
 import tempfile
 import urllib.request
 import zipfile
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
+from urllib.error import HTTPError, URLError
 
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 from tqdm import tqdm
 
 from wheatdet import __version__
 from wheatdet.errors import UserError
+
+_FRUITLESS_TRIES = 7  # in a row; the pauses between them add up to a minute
+_LONGEST_PAUSE = 600  # seconds, whatever the server asks for
+_BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_ZIP_START = b"PK\x03\x04"
+_NOT_THE_ARCHIVE = "the answer is not the archive"
 
 
 @dataclass(frozen=True)
@@ -63,25 +74,82 @@ def download(archive: Archive, parent: Path) -> Path:
 
 
 def _fetch(archive: Archive, partial: Path) -> None:
+    """Ask again for as long as the file grows, and a few times more."""
+
+    def size() -> int:
+        return partial.stat().st_size
+
+    def is_stuck(error: BaseException) -> bool:
+        return size() == before and _may_pass(error)
+
+    retrying = Retrying(
+        retry=retry_if_exception(is_stuck),
+        stop=stop_after_attempt(_FRUITLESS_TRIES),
+        wait=_pause,
+        before_sleep=_say_why,
+        reraise=True,
+    )
+    with tqdm(
+        desc="Downloading", total=archive.size, initial=size(), unit="B", unit_scale=True
+    ) as bar:
+        while (before := size()) < archive.size:
+            try:
+                retrying(_append, archive, partial, bar)
+            except (OSError, HTTPException) as error:
+                if size() == before or not _may_pass(error):
+                    raise UserError(
+                        f"Could not fetch {archive.url}: {error}. "
+                        "Run the command again to continue."
+                    ) from error
+
+
+def _append(archive: Archive, partial: Path, bar: tqdm) -> None:
+    """One request. It only ever adds to the file, and only bytes that belong at its end."""
     have = partial.stat().st_size
-    if have >= archive.size:
-        return
     # Zenodo refuses some libraries' default names.
     headers = {"Range": f"bytes={have}-", "User-Agent": f"wheatdet/{__version__}"}
     request = urllib.request.Request(archive.url, headers=headers)
-    try:
-        with urllib.request.urlopen(request, timeout=60) as response:
-            have *= response.status == HTTPStatus.PARTIAL_CONTENT
-            bar = tqdm(
-                desc="Downloading", total=archive.size, initial=have, unit="B", unit_scale=True
-            )
-            with partial.open("ab" if have else "wb") as file, bar:
-                while have <= archive.size and (block := response.read1(2**20)):
-                    have += file.write(block)
-                    bar.update(len(block))
-        if have < archive.size:
-            raise ConnectionError("the connection closed early")
-    except (OSError, HTTPException) as error:
-        raise UserError(
-            f"Could not fetch {archive.url}: {error}. Run the command again to continue."
-        ) from error
+    with urllib.request.urlopen(request, timeout=60) as response, partial.open("ab") as file:
+        position = _first_byte(response, archive.size, have)
+        block = response.read(len(_ZIP_START))
+        if not position and block != _ZIP_START:
+            raise ConnectionError(_NOT_THE_ARCHIVE)
+        while block and have < archive.size:
+            # A server may ignore Range, and send again what is here already.
+            new = file.write(block[have - position : archive.size - position])
+            have, position = have + new, position + len(block)
+            bar.update(new)
+            block = response.read1(2**20)
+    if have < archive.size:
+        raise ConnectionError("the connection closed early")
+
+
+def _first_byte(response: HTTPResponse, size: int, have: int) -> int:
+    """Where in the archive the answer starts. A proxy may answer with a page of its own."""
+    headers, first, total = response.headers, 0, response.getheader("Content-Length", str(size))
+    if response.status == HTTPStatus.PARTIAL_CONTENT:
+        if not (span := re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", headers["Content-Range"] or "")):
+            raise ConnectionError(_NOT_THE_ARCHIVE)
+        first, total = int(span[1]), span[2]
+    if first > have or total not in (str(size), "*") or "html" in (headers["Content-Type"] or ""):
+        raise ConnectionError(_NOT_THE_ARCHIVE)
+    return first
+
+
+def _may_pass(error: BaseException) -> bool:
+    """A missing file, a full disk or a computer without a network will not mend while we wait."""
+    if isinstance(error, HTTPError):
+        return error.code in _BUSY or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
+    cause = error.reason if isinstance(error, URLError) else error
+    return isinstance(cause, ConnectionError | TimeoutError | HTTPException | ssl.SSLEOFError)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    asked = error.headers.get("Retry-After", "") if isinstance(error, HTTPError) else ""
+    return min(int(asked) if asked.isdecimal() else 2 ** (state.attempt_number - 1), _LONGEST_PAUSE)
+
+
+def _say_why(state: RetryCallState) -> None:
+    reason = state.outcome and state.outcome.exception()
+    tqdm.write(f"Trying again in {state.upcoming_sleep:.0f} s: {reason}", sys.stderr)
