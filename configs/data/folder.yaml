@@ -13,7 +13,7 @@ unlabelled: [] # folders for self-training: the init= model labels them
 unlabelled_share: 0.5
 scale: 0.5 # images are resized by this for the network
 rescale: true # bring heads far from the priors' size to it; a typed data.scale turns this off
-gsd_mm: null # mm per pixel of these images; without it, it is guessed from the size of the heads
+gsd_mm: null # mm per pixel of these images; by default what `select` recorded, or a guess from the heads
 crops_per_image: 4 # in each epoch
 balance: 0.0 # 0 draws every image equally often, and 1 every domain
 batch_size: auto

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import write_dataset, write_text
+from tests.helpers import TINY, write_dataset, write_text
 from tests.shared import SHARED, needs_shared
 from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
@@ -102,6 +102,64 @@ def test_shapes_become_their_enclosing_box(root):
     labelme = {"imagePath": "..\\images\\b.png", "shapes": shapes}
     assert labels(root / "b.json", labelme) == {"b": [[10, 20, 30, 40], [45, 45, 55, 55]]}
     assert labels(root / "c.txt", "0 .1 .1 .5 .2 .3 .9\n") == {"c": [[20, 10, 100, 90]]}
+
+
+def coco(*annotations):
+    return {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "annotations": [{"image_id": 1, "category_id": 1} | x for x in annotations],
+    }
+
+
+def studio_point():
+    mark = {"type": "keypointlabels", "original_width": 200, "original_height": 100}
+    result = [mark | {"value": {"x": 5, "y": 5, "keypointlabels": ["h"]}}]
+    return [{"data": {"image": "a.png"}, "annotations": [{"result": result}]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("x.xml", '<annotations><image name="a.png"><points points="5,5"/></image></annotations>'),
+        ("a.json", {"imagePath": "a.png", "shapes": [{"shape_type": "point", "points": [[5, 5]]}]}),
+        ("x.json", studio_point()),
+        ("x.json", coco({"keypoints": [5, 5, 2]})),
+        ("x.json", coco({"bbox": [5, 5, 0, 0]})),
+        ("a.txt", "0 .2 .2 0 0"),
+        ("x.csv", "image,xmin,ymin,xmax,ymax\na.png,5,5,5,5"),
+    ],
+)
+def test_an_image_with_only_points_is_unlabelled_and_never_empty(cli, root, name, text):
+    assert labels(root / name, text) == {}
+    summary = json.loads(cli("data", "check", root, "--json", status=1))
+    assert (summary["images_without_boxes"], summary["unlabelled_images"]) == (0, 3)
+    assert "a.png has marks but no boxes" in cli("train", f"data.root={root}", *TINY, status=2)
+
+
+def test_a_box_of_another_class_does_not_label_heads_that_are_points(root):
+    box = '<box label="{}" xtl="1" ytl="1" xbr="9" ybr="9"/>'.format
+    point = '<points label="{}" points="5,5"/>'.format
+    marks = {"a": box("ear"), "b": box("weed") + point("ear"), "c": box("weed") + point("weed")}
+    images = "".join(f'<image name="{x}.png">{own}</image>' for x, own in marks.items())
+    write_text(root / "x.xml", f"<annotations>{images}</annotations>")
+    heads = read_dataset(root).heads_only("ear")
+    assert {x.name: len(x.boxes) for x in heads.images} == {"a.png": 1, "c.png": 0}
+    assert heads.unlabelled == [root / "images/b.png"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{"bbox": [], "segmentation": []}, {}, {"segmentation": [[]]}, {"bbox": [1, 2, None, 4]}],
+)
+def test_a_coco_annotation_without_a_shape_is_named(root, shape):
+    with pytest.raises(UserError, match="annotation 7 of image id 1 has neither"):
+        labels(root / "x.json", coco({"id": 6, "bbox": [1, 1, 5, 5]}, {"id": 7} | shape))
+
+
+def test_label_studio_s_short_export_is_named(root):
+    box = {"x": 10, "y": 10, "width": 8, "height": 6, "original_width": 200}
+    with pytest.raises(UserError, match="export the project as JSON instead"):
+        labels(root / "x.json", [{"image": "a.png", "label": [box], "annotation_id": 1}])
 
 
 def test_label_studio(root):
@@ -287,7 +345,7 @@ def test_labels_that_cannot_be_trusted(root, name, text, kind):
     [("[2, 3]", ".6 .7 2 .8 .9 1"), ("[2, 2]", ".6 .7 .8 .9"), ("[1, 3]", ".7 .8 2")],
 )
 def test_keypoints_are_not_a_polygon(root, shape, points):
-    with pytest.raises(UserError, match="keypoints"):
+    with pytest.raises(UserError, match="look like boxes with keypoints"):
         labels(root / "a.txt", f"0 .7 .8 .2 .2 {points}\n")
     (root / "data.yaml").write_text(f"kpt_shape: {shape}")
     assert labels(root) == {"a": [[120, 70, 160, 90]]}

@@ -29,7 +29,9 @@ def inspect(
     dataset = checks.check(written)
     faults = [*dataset.faults, *_decode_and_compare(dataset)]
     try:
-        heads = sum(len(image.boxes) for image in written.heads_only(head_class).images)
+        chosen = written.heads_only(head_class)
+        heads = sum(len(image.boxes) for image in chosen.images)
+        faults += chosen.faults[len(written.faults) :]
     except UserError as error:
         if head_class is not None:
             raise
@@ -66,9 +68,8 @@ def as_text(summary: dict[str, Any]) -> str:
     for key in ("splits", "domains", "classes", "image_sizes", "boxes_per_image", "box_side_px"):
         if values := list(summary[key].items()):
             listed = ", ".join(f"{name}: {value}" for name, value in values[:50])
-            lines.append(
-                f"{key.replace('_', ' ').capitalize()}: {listed}{', ...' * (len(values) > 50)}"
-            )
+            more = ", ..." if len(values) > 50 else ""
+            lines.append(f"{key.replace('_', ' ').capitalize()}: {listed}{more}")
     by_kind = defaultdict(list)
     for fault in summary["faults"]:
         by_kind[fault["kind"]].append(fault)

@@ -81,9 +81,12 @@ class DetectorDataModule(LightningDataModule):
             "seed": self.seed,
             "split": data.ids,
         }
-        # Without a given resolution, heads are taken to be as large on the ground as before.
-        head_mm = info.head_px / info.scale * info.gsd_mm
-        gsd_mm = self.settings["gsd_mm"] or head_mm * data.scale / data.head_px
+        if not (gsd_mm := self.settings["gsd_mm"]):
+            # Without a known resolution, heads are taken to be as large on the ground as before.
+            head_mm = data.head_mm or info.head_px / info.scale * info.gsd_mm
+            gsd_mm = head_mm * data.scale / data.head_px
+            origin = "as they record" if data.head_mm else "by the heads' size; data.gsd_mm sets it"
+            data.notes.append(f"The images are taken to have {gsd_mm:.3g} mm per pixel, {origin}.")
         return replace(
             info, scale=data.scale, gsd_mm=gsd_mm, head_px=data.head_px, provenance=provenance
         )

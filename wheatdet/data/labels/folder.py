@@ -51,9 +51,6 @@ class Folder:
                 found[path] = read_yaml(path)
         return {path: values for path, values in found.items() if isinstance(values, dict)}
 
-    def note_other_shape(self, where: str, kind: str) -> None:
-        self.faults.append(Fault("other_shape", where, f"a {kind} is not a box, and is left out."))
-
     def find(self, name: str, label_file: Path, near: Iterable[str] = ()) -> Path | None:
         name = posix(name)
         for beside in (label_file.parent / name, label_file.parent / "images" / name):

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from wheatdet.errors import UserError
 
 CROWD = "(crowd region)"  # the class of COCO's iscrowd areas, which are never heads
+
+
+class OtherShape(NamedTuple):
+    """A mark that gives no box, such as a point."""
+
+    kind: str
+    label: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,7 @@ class LabelledImage:
     # Readers fill these in, and `formats.cleaning` acts on them for every format alike.
     groups: tuple[str, ...] = ()  # shapes of one group and class are one head; "" is no group
     scores: tuple[float, ...] = ()
+    other_shapes: tuple[OtherShape, ...] = ()
     in_fractions: bool = False  # of the image's size; it stays so if that is unknown
 
     @property
@@ -104,4 +113,18 @@ class LabelSet:
             else image.keeping(np.array([name in wanted for name in image.classes]))
             for image in self.images
         ]
-        return replace(self, images=images)
+        return replace(self, images=images).without_unboxed(wanted)
+
+    def without_unboxed(self, classes: set[str] | None = None) -> "LabelSet":
+        """An image that has marks, of these classes, but no box with an area is not empty."""
+        kept, unlabelled, faults = [], list(self.unlabelled), list(self.faults)
+        for image in self.images:
+            marks = [x for x in image.other_shapes if classes is None or x.label in classes]
+            flat = (image.boxes[:, 2:] == image.boxes[:, :2]).any(axis=1)
+            if flat.all() and (marks or len(flat)):
+                message = f"{image.name} has marks but no boxes, so it is taken as unlabelled."
+                faults.append(Fault("no_boxes" if marks else "box_empty", image.source, message))
+                unlabelled += [image.path] if image.path else []
+            else:
+                kept.append(image)
+        return replace(self, images=kept, unlabelled=unlabelled, faults=faults)

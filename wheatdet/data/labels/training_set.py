@@ -15,6 +15,7 @@ from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.identity import data_fingerprint
 from wheatdet.data.labels.label_set import LabelledImage, LabelSet
+from wheatdet.data.labels.resolution import recorded_resolution
 from wheatdet.data.labels.splits import cross_validation, train_and_val
 from wheatdet.data.sources.demo import write_demo
 from wheatdet.errors import UserError
@@ -67,6 +68,13 @@ class TrainingSet:
         extra = [replace(x, images=images) if x.name == UNLABELLED else x for x in self.extra]
         scales = {image.file: x["scale"] for image, x in pairs}
         return replace(self, extra=extra, outliers=scales | self.outliers)
+
+    @cached_property
+    def head_mm(self) -> float | None:
+        """A typical box's side on the ground, from the images that record their resolution."""
+        known = ((x, recorded_resolution(x.file)) for x in self.train if len(x.boxes))
+        sides = [typical_side(image) * gsd_mm for image, gsd_mm in known if gsd_mm]
+        return float(np.median(sides)) if sides else None
 
     @cached_property
     def validated(self) -> list[LabelledImage]:
@@ -152,7 +160,7 @@ def prepare_data(
             ]
     else:
         hold_out = [str(domain) for domain in settings["hold_out"]]
-        added = [image for pool in extra for image in pool.images] * bool(hold_out)
+        added = [image for pool in extra for image in pool.images] if hold_out else []
         train, val = train_and_val(main.images + added, settings["val_share"], seed, hold_out)
     train, extra = _kept_apart(main.images, train, [*val, *calibration], extra)
     if not any(len(image.boxes) for image in train):
@@ -169,7 +177,7 @@ def prepare_data(
         head_px = round(side * scale, 2)
     outliers = {
         image.file: round(side * scale / sides[image.file], 4)
-        for image in labelled * settings["rescale"]
+        for image in (labelled if settings["rescale"] else [])
         if len(image.boxes) >= 5 and _differs(sides[image.file], side, _IMAGE_TOLERANCE)
     }
     if outliers:
@@ -198,6 +206,9 @@ def _read(settings: dict[str, Any], keep_repeated_boxes: bool = False) -> LabelS
     written = read_dataset(settings["root"], settings["format"], keep_repeated_boxes)
     labels = checks.check(written.heads_only(settings["head_class"]))
     checks.stop_on_fatal(labels.faults)
+    if not labels.images:
+        why = checks.summarise(labels)
+        raise UserError("\n".join([f"{settings['root']} has no labelled images.", *why]))
     return labels
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import Photo, Source
 from wheatdet.data.images.metadata import without_metadata
 from wheatdet.data.images.reading import MAX_PIXELS, ImageError, opened
 from wheatdet.data.labels.formats import cvat, documents, label_studio
 from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.resolution import with_resolution
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.data.tables.cells import as_csv, safe_path
 from wheatdet.devices import usable_cores
@@ -27,6 +29,10 @@ from wheatdet.similarity.selection import choose
 
 _SMALLEST_CROP = 128
 _OUTPUTS = ("selection.csv", "cvat.xml", "label_studio.json", "README.txt")
+_NO_RESOLUTION = (
+    "The photos' resolution is unknown. If you count with a scale, such as --quadrat-m or "
+    "--gsd-mm, give it to select too: the fine-tuned model then knows its heads' true size."
+)
 _README = f"""\
 The boxes here are model-labelled. Correct every image: add the missed heads, delete the false ones.
 
@@ -54,6 +60,7 @@ def run_select(
     crop: int | None = None,
     device: str = "auto",
     overwrite: bool = False,
+    ground: GroundScale | None = None,
 ) -> tuple[int, list[str], list[str]]:
     """Returns how many images were picked, why any could not be read, and notes."""
     if n < 1 or (crop is not None and crop < _SMALLEST_CROP):
@@ -73,16 +80,20 @@ def run_select(
     names = distinct_names(
         stem(x.name) + (x.suffix if _is_plain(x, crop) else ".jpg") for x in sources
     )
+    resolutions = [_resolution(counter, source, ground) for source in sources]
     copies = [f"images/{name}" for name in names]
     with OutputFolder.for_command(out, "select", [*_OUTPUTS, *copies], files, overwrite) as folder:
         folder.clear()
         lines: list[tuple[object, ...]] = [("image", "rank", "reason", "copy")]
         images = []
-        for source, choice, copy in zip(sources, choices, copies, strict=True):
-            folder.write(copy, _copy_of(source, crop))
+        for source, choice, copy, gsd_mm in zip(sources, choices, copies, resolutions, strict=True):
+            data = _copy_of(source, crop)
+            if gsd_mm:
+                data = with_resolution(data, gsd_mm, _cropped(source, crop).size)
+            folder.write(copy, data)
             lines.append((safe_path(source.as_posix()), len(lines), choice.reason, copy))
             photo = Photo(path := out / copy)
-            boxes = counter.count(photo).boxes.round(1)
+            boxes = counter.count(photo, GroundScale(gsd_mm)).boxes.round(1)
             images.append(LabelledImage(path.name, path, boxes, "pre-label", size=photo.size))
         folder.write("selection.csv", as_csv(lines))
         images.sort(key=lambda image: image.name)  # the order of CVAT's frames
@@ -91,7 +102,22 @@ def run_select(
         with folder.writing("label_studio.json") as path:
             label_studio.write_predictions(images, path, "images")
         folder.write("README.txt", _README)
-    return len(images), failures, [*describe(inputs.skipped), *folder.notes]
+    notes = [*describe(inputs.skipped), *folder.notes]
+    if not any(resolutions):
+        notes.append(_NO_RESOLUTION)
+    return len(images), failures, notes
+
+
+def _resolution(counter: HeadCounter, file: Path, ground: GroundScale | None) -> float | None:
+    """Millimetres per pixel, as `count` finds them."""
+    source, info = open_source(file), counter.info
+    if source.gsd_mm:
+        require_countable(source.gsd_mm)
+        return source.gsd_mm
+    if ground in (None, GroundScale()):
+        return None
+    count = counter.count(source, ground)
+    return info.gsd_mm * count.scale / info.scale if count.area_m2 else None
 
 
 def _describe_all(

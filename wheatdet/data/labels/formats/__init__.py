@@ -88,7 +88,7 @@ def read_dataset(
     images = cleaning.without_repeated_images(images, folder.faults)
     labelled = {image.path for image in images}
     unlabelled = [path for path in folder.images if path not in labelled] if given.is_dir() else []
-    return LabelSet(name, images, unlabelled, folder.faults, claimed)
+    return LabelSet(name, images, unlabelled, folder.faults, claimed).without_unboxed()
 
 
 def _read_file(format: str, path: Path, folder: Folder) -> list[LabelledImage]:

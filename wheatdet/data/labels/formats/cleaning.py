@@ -27,6 +27,11 @@ def clean_file(images: list[LabelledImage], faults: list[Fault]) -> list[Labelle
             "labels. Score them with `evaluate --predictions`, or correct them and drop the scores."
         )
         faults.append(Fault("scored_boxes", doubtful.source, message, fatal=True))
+    faults += [
+        Fault("other_shape", image.source, f"a {shape.kind} is not a box, and is left out.")
+        for image in images
+        for shape in image.other_shapes
+    ]
     fractions = are_fractions(np.concatenate([as_boxes([]), *(x.boxes for x in images)]))
     return [_grouped(_in_pixels(x) if fractions or x.in_fractions else x) for x in images]
 

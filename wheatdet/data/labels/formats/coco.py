@@ -10,7 +10,7 @@ import numpy as np
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.labels.folder import Folder
 from wheatdet.data.labels.formats import documents
-from wheatdet.data.labels.label_set import CROWD, LabelledImage
+from wheatdet.data.labels.label_set import CROWD, LabelledImage, OtherShape
 from wheatdet.data.labels.split_names import split_named
 from wheatdet.data.names import posix
 
@@ -30,20 +30,23 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             raise ValueError(f"an annotation is for the unlisted image {annotation['image_id']}")
         own.append(annotation)
 
-    for image, annotations in zip(document["images"], by_image.values(), strict=True):
-        kinds = (
-            CROWD if x.get("iscrowd") in (1, "1") else str(x["category_id"]) for x in annotations
-        )
+    def class_of(annotation: dict[str, Any]) -> str:
+        kind = CROWD if annotation.get("iscrowd") in (1, "1") else str(annotation["category_id"])
+        return classes.get(kind, kind)
+
+    for image, marks in zip(document["images"], by_image.values(), strict=True):
+        annotations = [x for x in marks if not _is_points(x)]
         yield LabelledImage(
             posix(image["file_name"]),
             folder.find(image["file_name"], path),
             as_boxes([_box(annotation) for annotation in annotations]),
             f"{path}, image id {image['id']}",
-            tuple(classes.get(kind, kind) for kind in kinds),
+            tuple(map(class_of, annotations)),
             documents.declared_size(image.get("width"), image.get("height")),
             str(image.get("domain", "")),
             split_named(str(image.get("split", ""))),
             scores=tuple(float(x["score"]) for x in annotations if x.get("score") is not None),
+            other_shapes=tuple(OtherShape("keypoint", class_of(x)) for x in marks if _is_points(x)),
         )
 
 
@@ -72,9 +75,24 @@ def corner_and_size(boxes: np.ndarray) -> list[list[float]]:
     return np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]].round(3).tolist()
 
 
+def _is_points(annotation: dict[str, Any]) -> bool:
+    return bool(annotation.get("keypoints")) and not annotation.get("bbox")
+
+
 def _box(annotation: dict[str, Any]) -> list[float]:
+    try:
+        return _enclosing_box(annotation)
+    except (TypeError, ValueError) as error:
+        which = f"annotation {annotation['id']}" if "id" in annotation else "an annotation"
+        raise ValueError(
+            f"{which} of image id {annotation['image_id']} has neither a bbox of four numbers nor "
+            "a polygon; mend it or delete it"
+        ) from error
+
+
+def _enclosing_box(annotation: dict[str, Any]) -> list[float]:
     if not annotation.get("bbox"):
-        return documents.enclosing(np.concatenate(annotation["segmentation"]))
+        return documents.enclosing(np.concatenate(annotation.get("segmentation", [])))
     x, y, width, height = map(float, annotation["bbox"])
     attributes = annotation.get("attributes")
     turn = attributes.get("rotation", 0) if isinstance(attributes, dict) else 0  # CVAT's exports

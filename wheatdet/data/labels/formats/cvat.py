@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.labels.folder import Folder
 from wheatdet.data.labels.formats import documents
-from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.label_set import LabelledImage, OtherShape
 from wheatdet.data.labels.split_names import split_named
 from wheatdet.data.names import posix
 
@@ -27,12 +27,12 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
     for image in root.findall("image"):
         name, subset = posix(image.attrib["name"]), image.get("subset", "")
         where = f"{path}, image {'/'.join(filter(None, (subset, name)))}"
-        shapes = []
+        shapes, others = [], []
         for shape in image:
             if box := _box(shape):
                 shapes.append((box, shape.get("label", ""), shape.get("group_id", "").lstrip("0")))
             elif shape.tag != "tag":
-                folder.note_other_shape(where, shape.tag)
+                others.append(OtherShape(shape.tag, shape.get("label", "")))
         yield LabelledImage(
             name,
             folder.find(name, path, near=[subset]),
@@ -42,6 +42,7 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             documents.declared_size(image.get("width"), image.get("height")),
             split=split_named(subset, subsets),
             groups=tuple(group for _, _, group in shapes),
+            other_shapes=tuple(others),
         )
 
 

@@ -12,7 +12,7 @@ from wheatdet.data.boxes import as_boxes
 from wheatdet.data.labels.folder import Folder
 from wheatdet.data.labels.formats import documents
 from wheatdet.data.labels.formats.coco import corner_and_size
-from wheatdet.data.labels.label_set import Fault, LabelledImage
+from wheatdet.data.labels.label_set import Fault, LabelledImage, OtherShape
 from wheatdet.data.labels.split_names import split_named
 
 LABELLING_INTERFACE = f"""<View>
@@ -26,13 +26,17 @@ _LOCAL_FILES = "/data/local-files/?d="
 
 
 def find_label_files(files: Sequence[Path]) -> list[Path]:
-    return documents.containing(files, ".json", '"data"', '"annotations"', '"result"')
+    full = documents.containing(files, ".json", '"data"', '"annotations"', '"result"')
+    # JSON-MIN is claimed only to say what is wrong with it.
+    return full or documents.containing(files, ".json", '"annotation_id"', '"original_width"')
 
 
 def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
     tasks = documents.load_json(path)
     for index, task in enumerate(tasks if isinstance(tasks, list) else [tasks], 1):
         where = f"{path}, task {task.get('id', index)}"
+        if "annotation_id" in task and "annotations" not in task:
+            raise ValueError("it is a JSON-MIN export; export the project as JSON instead")
         done = [x for x in task.get("annotations", []) if not x.get("was_cancelled")]
         if not done:  # unlabelled, which is not the same as having no heads
             continue
@@ -42,7 +46,7 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             message = f"it has {len(done)} annotations, and only {which} is used."
             folder.faults.append(Fault("several_annotations", where, message))
 
-        size, boxes, classes = None, [], []
+        size, boxes, classes, others = None, [], [], []
         results = chosen["result"]
         separate = {x.get("id"): x["value"]["labels"] for x in results if x["type"] == "labels"}
         for result in results:
@@ -53,17 +57,26 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             ):
                 continue
             size = (int(result["original_width"]), int(result["original_height"]))
+            labels = result["value"].get(result["type"]) or separate.get(result.get("id")) or [""]
             if (box := _box(result["type"], result["value"], size)) is None:
-                folder.note_other_shape(where, result["type"])
+                others.append(OtherShape(result["type"], labels[0]))
                 continue
             boxes.append(box)
-            labels = result["value"].get(result["type"]) or separate.get(result.get("id")) or [""]
             classes.append(labels[0])
 
         address = task["data"].get("image") or next(iter(task["data"].values()))
         name = unquote(address.rpartition("?d=")[2].partition("?")[0])
         found, split = folder.find(name, path), split_named(str(task["data"].get("split", "")))
-        yield LabelledImage(name, found, as_boxes(boxes), where, tuple(classes), size, split=split)
+        yield LabelledImage(
+            name,
+            found,
+            as_boxes(boxes),
+            where,
+            tuple(classes),
+            size,
+            split=split,
+            other_shapes=tuple(others),
+        )
 
 
 def write_predictions(images: Sequence[LabelledImage], path: Path, address: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from wheatdet.data.boxes import as_boxes
 from wheatdet.data.labels.folder import Folder
 from wheatdet.data.labels.formats import documents
-from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.label_set import LabelledImage, OtherShape
 from wheatdet.data.names import posix
 
 _WITHOUT_AREA = {"point", "points", "line", "linestrip"}
@@ -20,10 +20,10 @@ def find_label_files(files: Sequence[Path]) -> list[Path]:
 
 def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
     document = documents.load_json(path)
-    shapes = []
+    shapes, others = [], []
     for shape in document["shapes"]:
         if shape.get("shape_type") in _WITHOUT_AREA:
-            folder.note_other_shape(str(path), shape["shape_type"])
+            others.append(OtherShape(shape["shape_type"], str(shape.get("label", "")).strip()))
         else:
             shapes.append(shape)
     yield LabelledImage(
@@ -34,6 +34,7 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         tuple(str(shape["label"]).strip() for shape in shapes),
         documents.declared_size(document.get("imageWidth"), document.get("imageHeight")),
         groups=tuple("" if x.get("group_id") is None else str(x["group_id"]) for x in shapes),
+        other_shapes=tuple(others),
     )
 
 
