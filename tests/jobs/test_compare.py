@@ -1,10 +1,13 @@
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.helpers import FIXTURES, contents, rows, write_dataset
+from wheatdet.data.images.identity import photo_id
+from wheatdet.models.model_file import read_model
 
 
 @pytest.fixture
@@ -54,3 +57,22 @@ def test_an_evaluation_of_0_1_0(cli, tmp_path, monkeypatch):
     zipfile.ZipFile(FIXTURES / "format1_folders.zip").extractall(tmp_path / "again")
     cli("compare", "scored", "again/scored", "--out", "out")
     assert {float(x["difference"] or 0) for x in rows("out/comparison.csv")} == {0}
+
+
+def test_a_model_that_learnt_from_the_scored_images_is_named(cli, evaluate, demo_model):
+    model, ids = read_model(demo_model), [photo_id(x) for x in Path("set/images").glob("test*")]
+    split = {"train": " ".join(ids[:3]), "unlabelled": " ".join(ids[3:5]), "val": ""}
+    replace(model, info=replace(model.info, provenance={"split": split})).save("model.safetensors")
+    evaluate("fair")
+    cli("evaluate", "--model", ".", "--data", "set", "--split", "test", "--out", "seen")
+    metrics = json.loads(Path("seen/metrics.json").read_text())
+    assert metrics["overlap"] == {"trained": 3, "self_trained": 2}
+    reworded = metrics | {"notes": ["A file called trained on.jpg is odd."]}
+    as_in_0_2_0 = {x: value for x, value in metrics.items() if x != "overlap"}
+    for stored in (reworded, as_in_0_2_0):
+        Path("seen/metrics.json").write_text(json.dumps(stored))
+        said = cli("compare", "fair", "seen", "--out", "out", "--overwrite")
+        assert [x for x in said.splitlines() if "trained on" in x] == [
+            "seen: The model was trained on 3 of these images, so the scores are too high.",
+            "seen: The model was self-trained on 2 of these images, without their labels.",
+        ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
 from wheatdet.metrics.matching import image_accuracy
+from wheatdet.metrics.overlap import Overlap
 from wheatdet.reports import overlays
 from wheatdet.reports.evaluation_page import scored_picture
 from wheatdet.reports.pages import render
@@ -38,11 +39,11 @@ class Difference(NamedTuple):
 
 def as_table(rows: Sequence[Difference]) -> bytes:
     by_domain = rows[0].domain is not None
-    titles = ["name", *["domain"] * by_domain, "metric", "value", "difference"]
+    titles = ["name", *(["domain"] if by_domain else []), "metric", "value", "difference"]
     lines = (
         [
             safe_path(x.name),
-            *[safe_text(x.domain or "")] * by_domain,
+            *([safe_text(x.domain or "")] if by_domain else []),
             x.metric,
             x.value,
             x.change,
@@ -85,12 +86,7 @@ def caveats(scored: Sequence[Evaluation]) -> list[str]:
         notes.append(
             f"There are only {domains} domains, so the interval says little about other fields."
         )
-    own = (
-        f"{x.root}: {note}"
-        for x in scored
-        for note in x.metrics.get("notes", [])
-        if "trained on" in note and "not scored" not in note
-    )
+    own = (f"{x.root}: {note}" for x in scored for note in Overlap.of(x.metrics).notes())
     return [*notes, *own]
 
 

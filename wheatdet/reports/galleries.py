@@ -27,7 +27,7 @@ def error_galleries(
         kind.capitalize(): [(x, box) for x in errors for box in errors[x][kind]] for kind in KINDS
     }
     groups = head_groups(sizes)
-    for name in [*groups][:1] + ["at the edge", "in a crowd"] * bool(groups):
+    for name in [next(iter(groups)), "at the edge", "in a crowd"] if groups else []:
         lost = (
             (x, x.gt_boxes[own & ~is_found(x, threshold)])
             for x, own in groups[name].items()

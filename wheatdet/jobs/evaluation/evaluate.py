@@ -73,6 +73,7 @@ def _conclude(
     metrics = compute_metrics_by_domain(results, threshold) | settings
     sizes = {result: image.size for result, image in zip(results, labels.images, strict=True)}
     metrics |= breakdown(sizes, threshold) | {"split": labels.split, "notes": labels.notes}
+    metrics["overlap"] = labels.overlap._asdict()
     lines: list[list[Any]] = [_PER_IMAGE.split()]
     for result, extra in zip(results, extras, strict=True):
         true, heads, hits = len(result.gt_boxes), result.counts(threshold), result.hits(threshold)

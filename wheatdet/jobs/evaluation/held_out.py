@@ -14,6 +14,7 @@ from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import select_split, train_and_val
 from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
+from wheatdet.metrics.overlap import Overlap
 from wheatdet.models.model_file import ModelFile
 
 
@@ -26,6 +27,7 @@ class Labels:
     files: list[Path]  # every label file and image
     head_classes: set[str]
     other_classes: set[str]
+    overlap: Overlap
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,10 @@ def load_labels(
     written = read_dataset(data, format)
     dataset = written.heads_only(head_class)
     split, images, notes = _choose(dataset.images, split, seen)
-    if seen and seen.unlabelled:
-        number = sum(photo_id(x.path) in seen.unlabelled for x in images if x.path)
-        notes += [
-            f"The model was self-trained on {number} of these images, without their labels."
-        ] * bool(number)
+    overlap = Overlap()
+    if seen:
+        ids = [photo_id(x.path) for x in images if x.path]
+        overlap = Overlap(*(sum(x in own for x in ids) for own in (seen.train, seen.unlabelled)))
     chosen = {(image.source, image.name) for image in images}
     others = [image for image in dataset.images if (image.source, image.name) not in chosen]
     checked = checks.check(replace(dataset, images=images, unlabelled=[]))
@@ -61,9 +62,11 @@ def load_labels(
     checks.stop_on_fatal([fault for fault in checked.faults if fault.kind not in excused])
     if not checked.images:
         raise UserError(f"{data} has no labelled images.")
-    notes, heads = notes + checks.summarise(checked), set(dataset.classes)
+    notes, heads = [*overlap.notes(), *notes, *checks.summarise(checked)], set(dataset.classes)
     files = [data, *dataset.files]
-    return Labels(split, checked.images, others, notes, files, heads, set(written.classes) - heads)
+    return Labels(
+        split, checked.images, others, notes, files, heads, set(written.classes) - heads, overlap
+    )
 
 
 def seen_by(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:
@@ -99,10 +102,7 @@ def _choose(
 
     images = list(map(as_run_had_it, images))
     if split is not None:
-        name, chosen = select_split(images, split)
-        number = sum(image.path in trained for image in chosen)
-        note = f"The model was trained on {number} of these images, so the scores are too high."
-        return name, chosen, [note] * bool(number)
+        return *select_split(images, split), []
     unseen = [image for image in images if image.path not in trained]
     if images and not unseen:
         raise UserError(

@@ -49,9 +49,9 @@ def read_predictions(
     found = [Detections(boxes, scores)[np.array(rows_by_image.get(key, []), int)] for key in keys]
     if are_fractions(boxes[is_box]):
         found = [x.moved(factor=y.known_size) for x, y in zip(found, labels.images, strict=True)]
-    notes = [f"{unused} images in {path.name} are not in this split, and are ignored."] * bool(
-        unused
-    )
+    notes = []
+    if unused:
+        notes.append(f"{unused} images in {path.name} are not in this split, and are ignored.")
     if others := int(np.sum(is_box & ~is_head)):
         notes.append(f"{others} detections are of other classes, and are ignored.")
     return found, notes

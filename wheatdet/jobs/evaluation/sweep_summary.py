@@ -87,7 +87,7 @@ def _ranked(rows: list[tuple[Any, float, list[str]]]) -> list[list[str]]:
         [
             *map(safe_text, cells),
             chr(ord("A") + group % 26) * (group // 26 + 1),
-            str(rank) * (len(own) > 1),
+            str(rank) if len(own) > 1 else "",
         ]
         for group, own in enumerate(groups.values())
         for rank, (_, cells) in enumerate(sorted(own), 1)
