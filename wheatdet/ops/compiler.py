@@ -49,7 +49,12 @@ def library_path(kind: str) -> Path:
         digest.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
     cache = Path(os.environ.get("WHEATDET_CACHE") or Path(home, "wheatdet"))
-    return cache / f"roi_pool_{kind}_{digest.hexdigest()[:20]}.so"
+    stem = f"roi_pool_{kind}_{digest.hexdigest()[:20]}"
+    if compiler := find_compiler(kind):
+        return cache / f"{stem}_{hashlib.sha256(_version(compiler).encode()).hexdigest()[:8]}.so"
+    # A cluster's nodes may have no compiler, and use what another machine built last.
+    built = cache.glob(f"{stem}_*.so")
+    return max(built, key=lambda path: path.stat().st_mtime, default=cache / f"{stem}.so")
 
 
 def find_compiler(kind: str) -> list[str] | None:
@@ -58,7 +63,21 @@ def find_compiler(kind: str) -> list[str] | None:
         return command if os.name == "posix" and shutil.which(command[0]) else None
     home = os.environ.get("CUDA_HOME")
     places = [f"{home}/bin/nvcc"] if home else ["nvcc", "/usr/local/cuda/bin/nvcc"]
-    return next(([found] for place in places if (found := shutil.which(place))), None)
+    # As torch asks of extensions: CUDA's major versions do not work together.
+    release = f"release {_cuda_major()}."
+    present = ([found] for place in places if (found := shutil.which(place)))
+    return next((nvcc for nvcc in present if release in _version(nvcc)), None)
+
+
+def _cuda_major() -> str:
+    return str(torch.version.cuda).partition(".")[0]
+
+
+def _version(compiler: list[str]) -> str:
+    try:
+        return subprocess.run([*compiler, "--version"], capture_output=True, text=True).stdout
+    except OSError:  # the build reports it
+        return ""
 
 
 def _loads(library: Path) -> bool:
@@ -72,7 +91,8 @@ def _loads(library: Path) -> bool:
 def _build(kind: str, library: Path) -> None:
     """Build in private, then rename: a killed or rival build can leave no broken library."""
     if (compiler := find_compiler(kind)) is None:
-        raise BuildError("found no C++ compiler" if kind == "cpu" else "found no nvcc")
+        nvcc = f"nvcc of CUDA {_cuda_major()}, which torch is built for; set CUDA_HOME"
+        raise BuildError(f"found no {'C++ compiler' if kind == 'cpu' else nvcc}")
     source = _SOURCES / ("roi_pool.cpp" if kind == "cpu" else "roi_pool.cu")
     links = [f"-L{_TORCH / 'lib'}", "-ltorch_cpu", *(["-ltorch_cuda"] if kind == "cuda" else [])]
     library.parent.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ class Kernels:
     description: str
     pool: Callable[[Tensor, Tensor, float, Tensor, Tensor, Tensor], None]
     roi_pool_backward: Callable[[Tensor, Tensor, Tensor, Tensor], None]
+    repeatable: bool = True  # the gradient's terms are always added in the same order
 
 
 REFERENCE = Kernels("pure torch", roi_reference.pool, roi_reference.roi_pool_backward)
@@ -36,7 +37,10 @@ def compiled_kernels(kind: str) -> Kernels:
     library = compiler.load_library(kind)
     operators = getattr(torch.ops, f"wheatdet_{kind}")
     return Kernels(
-        f"compiled ({library})", operators.pool.default, operators.roi_pool_backward.default
+        f"compiled ({library})",
+        operators.pool.default,
+        operators.roi_pool_backward.default,
+        repeatable=kind == "cpu",
     )
 
 

@@ -88,7 +88,10 @@ def _backward_op(gradient: Tensor, rois: Tensor, argmax: Tensor, shape: Sequence
     if gradient.numel():
         rois = rois.to(torch.promote_types(rois.dtype, torch.float32)).contiguous()
         cells = _channels_last(argmax).contiguous()
-        kernels_for(gradient.device).roi_pool_backward(_channels_last(gradient), rois, cells, sums)
+        kernels = kernels_for(gradient.device)
+        if torch.are_deterministic_algorithms_enabled() and not kernels.repeatable:
+            kernels = REFERENCE  # in that mode torch's own index_add_ keeps its order
+        kernels.roi_pool_backward(_channels_last(gradient), rois, cells, sums)
     return _channels_first(sums.to(gradient.dtype))
 
 
