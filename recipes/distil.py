@@ -45,7 +45,7 @@ class View(NamedTuple):
 
     @property
     def _mirrored(self) -> list[int]:
-        return [2] * self.mirror_x + [1] * self.mirror_y
+        return [axis for axis, mirrored in ((2, self.mirror_x), (1, self.mirror_y)) if mirrored]
 
 
 class Distil(Callback):
@@ -95,7 +95,7 @@ class Distil(Callback):
 
 
 def unexplained(own: Tensor, aim: Tensor) -> Tensor:
-    """The share of the variance of `aim` (B, D, H, W) left by its best fit from `own` (B, C, H, W)."""
+    """The share of variance in `aim` (B, D, H, W) left by its best fit from `own` (B, C, H, W)."""
     with torch.autocast(own.device.type, enabled=False):
         x, y = (maps.permute(0, 2, 3, 1).flatten(0, 2).float() for maps in (own, aim))
         x, y = x - x.mean(0), y - y.mean(0)

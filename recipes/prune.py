@@ -64,7 +64,7 @@ def least_squares(x: Tensor, y: Tensor) -> Tensor:
 def most_telling(maps: Tensor, width: int) -> Tensor:
     """Channels of (B, C, H, W), each the one that explains most of what the earlier ones leave."""
     left = maps.permute(1, 0, 2, 3).flatten(1).cov().double()
-    floor, kept = 1e-9 * left.trace(), []
+    floor, kept = 1e-9 * left.trace(), list[int]()
     for _ in range(width):
         gain = left.square().sum(0) / (left.diag() + floor)
         gain[kept] = -1

@@ -11,7 +11,7 @@ from tests.helpers import FIXTURES, field
 from tests.shared import SHARED, needs_shared
 from wheatdet.data.boxes import ious
 from wheatdet.models.build import load_detector
-from wheatdet.models.model_file import BUNDLED, read_model
+from wheatdet.models.model_file import BUNDLED, FORMAT_VERSION, read_model
 
 
 class Trap:
@@ -53,14 +53,16 @@ def test_saving_changes_nothing(demo_model, tmp_path):
 def test_truncated_files_are_named(name, share, tmp_path):
     data = (FIXTURES / name).read_bytes()
     (tmp_path / name).write_bytes(data[: int(share * len(data))])
-    with pytest.raises(wheatdet.UserError, match="truncated"):
+    with pytest.raises(
+        wheatdet.UserError, match=r"is not a wheatdet (model, or|checkpoint: it) is truncated"
+    ):
         read_model(tmp_path / name)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 3}, "Upgrade wheatdet"),
+        ({"format_version": FORMAT_VERSION + 1}, "Upgrade wheatdet"),
         ({"_target_": "os.getcwd"}, "not a wheatdet model"),
         ({"scale": 0}, "not positive"),
     ],
@@ -90,7 +92,7 @@ def test_a_damaged_file_is_refused(name, demo_model, tmp_path):
     else:  # today's files have a checksum, which shows one bit
         data[middle] ^= 1
     (path := tmp_path / (name or "x.safetensors")).write_bytes(data)
-    with pytest.raises(wheatdet.UserError, match=r"damaged|truncated"):
+    with pytest.raises(wheatdet.UserError, match="is damaged: its content is not what was saved"):
         read_model(path)
 
 

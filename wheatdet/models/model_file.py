@@ -15,7 +15,7 @@ from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.models.architecture import Architecture
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 METADATA_KEY = "wheatdet"
 _GRAPH_KEY = "onnx_graph"
@@ -47,6 +47,8 @@ class ModelInfo:
         if not self.usual_score:
             del values["usual_score"]
         version = 2 if self.usual_score or any(newer.values()) else 1
+        if any("." not in name for name in self.architecture.block_widths):  # of a whole stage
+            version = 3
         return json.dumps({"format_version": version, **values})
 
     @classmethod
