@@ -3,12 +3,18 @@
 import math
 import os
 import re
+import shutil
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
+_CPU_BUILD = (
+    "this torch is built without CUDA, as pip's is on Windows. Install torch and torchvision "
+    "again with the command for CUDA on pytorch.org."
+)
+_OLD_DRIVER = "it finds no card. If nvidia-smi shows one, its driver may be too old for this torch."
 
 
 def usable_cores() -> int:
@@ -28,6 +34,8 @@ def cuda_works() -> bool:
         import torch
 
         if not torch.cuda.is_available():
+            if shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+                raise RuntimeError(_OLD_DRIVER if torch.version.cuda else _CPU_BUILD)
             return False
         index = int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count()
         return bool(torch.ones(1, device=f"cuda:{index}").mul(2).item())

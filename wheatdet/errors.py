@@ -1,5 +1,8 @@
 """The exception that means "fix the call or the input", as opposed to a bug."""
 
+import platform
+import sys
+
 
 class UserError(Exception):
     """A wrong call or unusable input. The command line prints the message and exits with 2."""
@@ -7,26 +10,33 @@ class UserError(Exception):
 
 _EXTRAS = {
     "geo": ("rasterio", "geopandas", "shapely", "pyproj", "pyogrio"),
-    "onnx": ("onnx", "onnxscript"),
     "app": ("starlette", "uvicorn"),
 }
+# pip leaves these out where torch has no wheel. The download without Python lacks the others too.
+_TRAINING = "torch torchvision timm lightning hydra omegaconf albumentations onnx onnxscript"
+_NOT_BUNDLED = "scipy matplotlib faster_coco_eval wheatdet.training"
+_WITHOUT_TORCH = {("darwin", "x86_64"): "Intel Macs", ("win32", "ARM64"): "Windows on Arm"}
 
 
 def explain(error: Exception) -> str | None:
     """The message for a failure that the user can mend; None for a fault of wheatdet's."""
     if isinstance(error, ModuleNotFoundError):
+        package = str(error.name).partition(".")[0]
         for extra, modules in _EXTRAS.items():
-            if str(error.name).partition(".")[0] in modules:
+            if package in modules:
                 return f'This needs the extra "{extra}". In the checkout: pip install ".[{extra}]"'
-        if error.name in (
-            "torch",
-            "lightning",
-            "hydra",
-            "scipy",
-            "matplotlib",
-            "wheatdet.training",
-        ):
-            return 'This needs the Python package. In a checkout: pip install ".[app,geo,onnx]"'
+        computers = _WITHOUT_TORCH.get((sys.platform, platform.machine()))
+        if computers and package in _TRAINING.split():
+            return (
+                f"This needs PyTorch, which is not made for {computers}. Counting, reports, the "
+                "page and calibration work here, with the bundled model or any packed one. Do the "
+                "rest on another computer."
+            )
+        if package in _TRAINING.split() or error.name in _NOT_BUNDLED.split():
+            return (
+                f"This needs the Python package, with {package}. "
+                'In a checkout: pip install ".[app,geo]"'
+            )
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     return str(error) if isinstance(error, UserError) else None

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import timm
 import torch
@@ -5,6 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from tests.helpers import finish, start
 from wheatdet import devices
+from wheatdet.errors import UserError
 from wheatdet.models import muon
 from wheatdet.training.config import defaults
 from wheatdet.training.hardware import SyncBatchNorm, trainer_arguments
@@ -38,6 +43,79 @@ def test_a_card_that_torch_cannot_use_leaves_the_cpu(monkeypatch, capsys):
     monkeypatch.setattr("wheatdet.training.hardware.cuda_works", devices.cuda_works.__wrapped__)
     assert trainer_arguments(defaults()["trainer"])["accelerator"] == "cpu"
     assert "no kernel image" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("card", "build", "hidden", "advice"),
+    [
+        (True, None, False, "built without CUDA"),
+        (True, "13.0", False, "driver may be too old"),
+        (True, None, True, ""),
+        (False, None, False, ""),
+    ],
+)
+def test_a_card_is_never_passed_over_silently(monkeypatch, capsys, card, build, hidden, advice):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", build)
+    monkeypatch.setattr("shutil.which", lambda name: name if card else None)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    if not hidden:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert not devices.cuda_works.__wrapped__()
+    said = capsys.readouterr().err
+    assert advice in said if advice else not said
+
+
+@pytest.fixture
+def launcher(monkeypatch):
+    """Who starts the ranks, in a step with four tasks."""
+
+    def find(devices, **variables):
+        step = {"NTASKS": 4, "NTASKS_PER_NODE": 4, "STEP_ID": 0, "PROCID": 0, "JOB_NAME": "dev"}
+        for name, value in (step | variables).items():
+            monkeypatch.setenv(f"SLURM_{name}", str(value))
+        settings = defaults()["trainer"] | {"accelerator": "cpu", "devices": devices}
+        return type(trainer_arguments(settings)["plugins"][0]).__name__.removesuffix("Environment")
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("devices", "variables", "expected"),
+    [
+        (4, {}, "SLURM"),
+        (-1, {}, "SLURM"),
+        (4, {"JOB_NAME": "bash", "PROCID": 3}, "SLURM"),
+        (1, {}, "Lightning"),
+        (4, {"PTY_PORT": 4000}, "Lightning"),
+    ],
+)
+def test_slurm_s_tasks_are_ranks_only_if_srun_started_them(launcher, devices, variables, expected):
+    assert launcher(devices, **variables) == expected
+
+
+def test_a_task_too_many_is_refused(launcher):
+    with pytest.raises(UserError, match="give trainer=slurm"):
+        launcher(1, PROCID=2)
+
+
+def test_srun_without_tasks_per_node_is_refused(monkeypatch):
+    for name, value in (("SLURM_NTASKS", "4"), ("SLURM_STEP_ID", "0"), ("SLURM_JOB_NAME", "x")):
+        monkeypatch.setenv(name, value)
+    with pytest.raises(UserError, match="--ntasks-per-node=4"):
+        trainer_arguments(defaults()["trainer"] | {"accelerator": "cpu", "devices": 4})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="SLURM runs on Linux")
+def test_an_srun_typed_in_an_interactive_shell_starts_ranks(launcher):
+    ends = os.openpty()
+    for source, expected in ((ends[1], "Lightning"), (subprocess.DEVNULL, "SLURM")):
+        with subprocess.Popen(["sleep", "60"], stdin=source) as task:
+            found = launcher(4, PTY_PORT=4000, TASK_PID=task.pid)
+            task.kill()
+        assert found == expected
+    for end in ends:
+        os.close(end)
 
 
 def test_without_native_bfloat16_training_is_in_float32(tiny):

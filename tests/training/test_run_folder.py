@@ -84,8 +84,12 @@ def test_a_run_is_packed_at_its_end(cli, tiny, tmp_path):
 
 
 def test_a_run_that_cannot_pack_says_so(cli, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("wheatdet.jobs.finish_run.find_spec", lambda _: None)
-    assert 'extra "onnx"' in cli("train", *tiny, "epochs=1", "pack=true")
+    def fail(*_):
+        raise RuntimeError("an operator has no ONNX form\nand a long trace")
+
+    monkeypatch.setattr("wheatdet.jobs.pack.export_graph", fail)
+    said = cli("train", *tiny, "epochs=1", "pack=true")
+    assert "slower on a CPU: an operator has no ONNX form\n" in said and "long trace" not in said
     assert read_model(tmp_path / "run").graph is None
 
 

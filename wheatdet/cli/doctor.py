@@ -4,25 +4,36 @@ import platform
 from importlib import metadata
 
 from wheatdet import __version__
+from wheatdet.errors import explain
 
 _LIBRARIES = "torch torchvision timm lightning hydra-core albumentations onnxruntime pillow numpy"
-_OPTIONAL = "rasterio geopandas onnx onnxscript"
+_OPTIONAL = "onnx onnxscript rasterio geopandas shapely"
 
 
 def doctor() -> int:
     """Show versions, devices and kernels. Builds the kernels and checks them."""
-    import torch
-
     from wheatdet.counting.engines import make_engine
-    from wheatdet.devices import usable_cores
     from wheatdet.models.model_file import read_model
-    from wheatdet.ops import kernels
 
     print(f"wheatdet {__version__}, Python {platform.python_version()}, {platform.platform()}")
     for name in f"{_LIBRARIES} {_OPTIONAL}".split():
         found = next(iter(metadata.distributions(name=name)), None)
         print(f"  {name:16}{found.version if found else 'not installed'}")
     print(f"The bundled model counts with: {make_engine(read_model()).name}")
+    try:
+        return int(not _check_devices())
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        print(f"Training is not available. {explain(error)}")
+        return 0
+
+
+def _check_devices() -> bool:
+    import torch
+
+    from wheatdet.devices import usable_cores
+    from wheatdet.ops import kernels
 
     devices = {"cpu": f"{usable_cores()} cores, {torch.backends.cpu.get_cpu_capability()}"}
     for index in range(torch.cuda.device_count()):
@@ -41,4 +52,4 @@ def doctor() -> int:
             agrees = False
             print(f"  roi_pool: {error}")
         healthy &= agrees
-    return int(not healthy)
+    return healthy

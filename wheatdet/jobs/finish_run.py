@@ -1,7 +1,6 @@
 """Writing a finished run's model file, and saying how good it is."""
 
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.labels.training_set import TrainingSet
@@ -56,8 +55,6 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
 
 def _pack(model: ModelFile, data: TrainingSet, folder: OutputFolder) -> str:
     slow = "The model is not packed, so it counts about four times slower on a CPU"
-    if not (find_spec("onnx") and find_spec("onnxscript")):
-        return f'{slow}. Install the extra "onnx", and run `wheatdet pack`.'
     from wheatdet.jobs.pack import describe_packing, pack_model
 
     print("Packing it for the CPU...", flush=True)

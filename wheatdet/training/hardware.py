@@ -4,13 +4,16 @@ import ctypes
 import inspect
 import os
 import platform
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
 from lightning import Trainer
 from lightning.pytorch.plugins import TorchSyncBatchNorm
-from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 from timm.layers import convert_sync_batchnorm
 
 from wheatdet.devices import cuda_works, has_native_bfloat16, usable_cores
@@ -37,8 +40,12 @@ def trainer_arguments(settings: Config) -> Config:
     if "TORCHELASTIC_RUN_ID" in os.environ:
         arguments["devices"] = int(os.environ["LOCAL_WORLD_SIZE"])
         arguments["num_nodes"] = int(os.environ["WORLD_SIZE"]) // arguments["devices"]
-    elif not _started_by_srun(arguments):  # or Lightning waits for the tasks of a plain sbatch job
-        arguments["plugins"].append(LightningEnvironment())
+    else:  # left to itself, Lightning would go by the job's name
+        environment = SLURMEnvironment if _started_by_srun(arguments) else LightningEnvironment
+        try:
+            arguments["plugins"].append(environment())
+        except RuntimeError as error:
+            raise UserError(f"Wrong SLURM setting: {error}") from error
     if arguments["precision"] == "auto":
         native = has_native_bfloat16("cuda" if on_cuda else arguments["accelerator"])
         arguments["precision"] = "bf16-mixed" if native else "16-mixed" if on_cuda else "32-true"
@@ -68,9 +75,29 @@ def tune_process(trainer: Trainer) -> None:
 
 
 def _started_by_srun(arguments: Config) -> bool:
-    tasks = int(os.environ.get("SLURM_NTASKS", "1"))
-    as_if = "MASTER_ADDR" in os.environ and arguments["devices"] * arguments["num_nodes"] == tasks
-    return tasks > 1 and "LOCAL_RANK" not in os.environ and ("SLURM_STEP_ID" in os.environ or as_if)
+    """Whether each SLURM task is a rank. A script or a shell has tasks too, but runs only once."""
+    tasks, devices = int(os.environ.get("SLURM_NTASKS", "1")), arguments["devices"]
+    if tasks == 1 or "LOCAL_RANK" in os.environ or _in_interactive_step():
+        return False
+    numbered = isinstance(devices, int) and devices > 0
+    fits = numbered and devices * arguments["num_nodes"] == tasks
+    if "SLURM_STEP_ID" not in os.environ:
+        return fits and "MASTER_ADDR" in os.environ
+    if fits or not numbered:
+        return True
+    # The first task cannot tell whether there are others, but they can.
+    mismatch = f"SLURM has {tasks} tasks, which is not trainer.devices times trainer.num_nodes"
+    if int(os.environ.get("SLURM_PROCID", "0")):
+        raise UserError(f"{mismatch}. With srun, give trainer=slurm and --ntasks-per-node.")
+    print(f"{mismatch}, so this task trains without the others.", file=sys.stderr)
+    return False
+
+
+def _in_interactive_step() -> bool:
+    """Only such a task reads from a terminal. An srun typed in it inherits the variable."""
+    with suppress(KeyError, OSError):
+        return Path(f"/proc/{os.environ['SLURM_TASK_PID']}/fd/0").readlink().match("/dev/pts/*")
+    return "SLURM_PTY_PORT" in os.environ
 
 
 def _cores_per_rank(trainer: Trainer) -> int:
