@@ -8,8 +8,9 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("WHEATDET_SHARED", REPOSITORY.parent / "shared")).resolve()
+_REQUIRED = os.environ.get("WHEATDET_REQUIRE_SHARED") == "1"  # then they fail without it
 needs_shared = pytest.mark.skipif(
-    not SHARED.is_dir(), reason=f"no reference data in {SHARED}; set WHEATDET_SHARED"
+    not (_REQUIRED or SHARED.is_dir()), reason=f"no reference data in {SHARED}; set WHEATDET_SHARED"
 )
 
 

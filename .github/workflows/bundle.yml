@@ -25,7 +25,7 @@ jobs:
       - run: python bundle/build.py
       - name: Count the sample with it
         run: |
-          python -c "from pathlib import Path; from wheatdet.jobs.sample import write_sample; write_sample(Path('sample'))"
+          python -c "from pathlib import Path; from wheatdet.jobs.counting.sample import write_sample; write_sample(Path('sample'))"
           dist/wheatdet/wheatdet count sample/photos --quadrat-m 0.25 --plots sample/layout.csv --out counted
       # A tar file keeps the program's permission to run, and the libraries' links.
       - run: tar -C dist -czf wheatdet-${{ runner.os }}.tar.gz wheatdet
