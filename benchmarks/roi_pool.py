@@ -66,7 +66,7 @@ def main() -> None:
                 4 * output_bytes + 2 * maps[0].nbytes if backward else output_bytes + maps[0].nbytes
             )
             print(
-                f"{channels} channels, {count} RoIs, forward{' + backward' * backward}: "
+                f"{channels} channels, {count} RoIs, forward{' + backward' if backward else ''}: "
                 f"torchvision {1000 * peer:.2f} ms; channels-last {1000 * last:.2f} ms "
                 f"({peer / last:.1f}x, {moved / last / bandwidth:.0%} of bandwidth); "
                 f"contiguous {1000 * contiguous:.2f} ms ({peer / contiguous:.1f}x)"

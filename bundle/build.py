@@ -22,8 +22,8 @@ GEO = ["rasterio", "pyogrio", "geopandas", "pandas", "pyproj", "shapely"]  # two
 
 
 def main(mosaics: bool) -> None:
-    left_out = LEFT_OUT + GEO * (not mosaics)
-    collected = ["chardet", *GEO[:2] * mosaics]  # they load their parts by name
+    left_out = LEFT_OUT if mosaics else LEFT_OUT + GEO
+    collected = ["chardet", *(GEO[:2] if mosaics else [])]  # they load their parts by name
     data = (
         f"--add-data={ROOT / 'wheatdet' / x}:wheatdet/{x.removesuffix('/bundled.safetensors')}"
         for x in DATA

@@ -10,7 +10,6 @@ defaults:
   - callbacks: default
   - logger: tensorboard
   - trainer: auto
-  - objective: null # a matcher and a loss that go together
   - experiment: null
 
 run_dir: null # default: runs/<date and time>
@@ -31,4 +30,4 @@ validation:
 
 checkpoint_minutes: 2
 compile: false # torch.compile
-pack: true # add the quick graph for CPUs to the finished model; it needs the extra "onnx"
+pack: true # add the quick graph for CPUs to the finished model

@@ -80,6 +80,7 @@ def test_which_limits_hold(overrides, expected):
         ("trainer.sync_batchnorm=true", "needs GPUs"),
         ("data.val_share=0.3", "no effect"),
         ("data.negative_share=0.3", "no effect"),
+        ("objective=multibox", "objective holds several settings"),
         ("loss=plugin", "objective.loss needs a _target_"),
         ("hydra.run.dir=x", "run_dir"),
         ("model=yolo", "fast_rcnn"),

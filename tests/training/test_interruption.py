@@ -87,7 +87,7 @@ def test_a_failed_write_is_an_error_and_keeps_the_checkpoint(
     write, calls = Path.write_bytes, []
 
     def fail_on_the_third(path, data):
-        calls.extend([path] * ("last" in path.name))
+        calls.extend([path] if "last" in path.name else [])
         if len(calls) < 3:
             return write(path, data)
         write(path, data[:1000])

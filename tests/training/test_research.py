@@ -32,7 +32,7 @@ PAGE = (REPOSITORY / "docs/extending.md").read_text()
 def test_folds_score_each_domain_once_and_calibrate_on_others(seed):
     rng = np.random.default_rng(seed)
     sizes, folds = rng.integers(4, 30, rng.integers(1, 12)), int(rng.integers(2, 5))
-    splits = ["train"] * 5 + ["test"] + ["val"] * (seed % 2)
+    splits = ["train"] * 5 + ["test"] + (["val"] if seed % 2 else [])
     images = [
         LabelledImage(
             f"{domain} {n}",

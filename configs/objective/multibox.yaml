@@ -1,4 +1,0 @@
-# @package _global_
-defaults:
-  - override /matcher: iou
-  - override /loss: multibox

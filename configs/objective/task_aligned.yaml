@@ -1,4 +1,0 @@
-# @package _global_
-defaults:
-  - override /matcher: task_aligned
-  - override /loss: task_aligned
