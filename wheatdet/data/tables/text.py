@@ -12,8 +12,9 @@ MAX_LABEL_BYTES = 2**30
 _WESTERN = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "gb18030", "big5", "cp932", "cp949"]
 # Little tells these from Windows-1252 in a short file, so they must be named.
-_LOOKALIKES = ["cp1250", "cp1254", "cp1257"]
-_SIGN_IN_A_WORD = re.compile(r"[£¥¹³¼¾¯¿][a-z]|[a-z][£¥¹¼¾¯¿]")
+_LOOKALIKES = ["cp1250", "cp1254"]
+# The letters of each Western language that Windows-1250 lacks. ² is for square metres.
+_WESTERN_ALPHABETS = ["²àèêïœùû", "²ñº", "²àèìòù", "²àãêõº", "²åæø"]
 
 
 def read_text(path: Path, first_bytes: int = -1, encoding: str | None = None) -> str:
@@ -44,7 +45,10 @@ def require_certain(path: Path, text: str, guessed: str) -> None:
     if guessed.lower().startswith(("utf", "ascii")):
         return
     rival = chardet.detect(data := path.read_bytes(), include_encodings=[guessed, *_LOOKALIKES])
-    other = "cp1250" if _SIGN_IN_A_WORD.search(text) else rival["encoding"] or guessed
+    other = rival["encoding"] or guessed
+    marks = {x for x in set(text.lower()) if x.encode("cp1252", "replace") != x.encode("cp1250", "replace")}
+    if other.endswith("1252") and not any(marks <= set(x) for x in _WESTERN_ALPHABETS):
+        other = "Windows-1250"
     for one, two in zip(text.split(), data.decode(other, "replace").split(), strict=False):
         if one != two:
             raise UserError(
