@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
+from wheatdet.results.state import STATE
 
 from benchmarks.common import WHEATDET, cost_of
 from benchmarks.quadrats import canopy
@@ -23,7 +24,6 @@ from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.data.tables.cells import as_csv
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.state import STATE
 
 PLOTS, DATES, PHOTOS = 2000, ("2026-06-01", "2026-06-08", "2026-06-15"), 10_000
 SAMPLE = 18

@@ -77,7 +77,7 @@ def test_a_stopped_count_continues(serve, demo, demo_model, tmp_path):
     server = serve()
     form = {"photos": str(demo / "images"), "out": str(tmp_path / "out"), "model": str(demo_model)}
     results = f"results/{server.call('count', form)['id']}"
-    while not server.call(results)["job"].get("done"):
+    while server.call(results)["job"].get("title") != "Counting":
         pass
     stopped = server.call(f"{results}/jobs/stop", {})
     assert stopped["job"]["state"] == "stopped" and not stopped["finished"]

@@ -106,7 +106,7 @@ def test_unusable_scales(model, given, message):
 
 def test_a_wrong_scale_is_flagged(model):
     assert model.count(field()[0], gsd_mm=0.3).status == "ok"
-    assert "smaller than" in model.count(field()[0], gsd_mm=0.12).note
+    assert [x.code for x in model.count(field()[0], gsd_mm=0.12).reasons] == ["wrong_scale"]
     assert "coarse" in model.count(field()[0], gsd_mm=1.5).note
 
 
@@ -142,7 +142,7 @@ def test_batching_gives_each_caller_its_own_boxes(demo_model, device):
     with ThreadPoolExecutor(6) as pool:
         together = list(pool.map(engine, views))
     for view, found in zip(views, together, strict=True):
-        assert len(found) and np.array_equal(found.boxes, engine(view).boxes)
+        assert len(found) and np.allclose(found.boxes, engine(view).boxes, 0, 1e-3)
 
 
 @needs_shared

@@ -93,7 +93,7 @@ def test_a_given_scale_is_checked_over_the_job(count, model, tmp_path, gsd_mm, f
         write_field(tmp_path / f"in/{seed}.jpg", (1024, 1024), 45, seed)
     count("in", "--gsd-mm", gsd_mm)
     table, by_file = rows("out/counts.csv"), model.count("in", gsd_mm=gsd_mm)
-    assert sum("throughout the job" in x["note"] for x in table) == flagged
+    assert sum("wrong_scale" in x["reasons"] for x in table) == flagged
     assert [x["note"] for x in table] == [x.note for x in by_file.values()]
     assert [int(x["heads"]) for x in table] == [
         model.count(x, gsd_mm=gsd_mm).count for x in by_file

@@ -16,7 +16,7 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.adapting import learn
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.metrics.intervals import bias_interval
-from wheatdet.results.corrections import Edit, Subject
+from wheatdet.results.corrections import Edit, Target
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.replay import CorrectedBoxes, replay
 
@@ -34,7 +34,7 @@ def change(index, action, results=None, **values):
 
 
 def first_box(index):
-    return opened().marks(opened().subjects[index]).boxes[0].tolist()
+    return (results := opened()).marks(results.subjects[index]).boxes[0].tolist()
 
 
 def column(name, table="counts.csv"):
@@ -84,7 +84,7 @@ def test_a_better_model_does_not_double_an_edit():
     head, duplicate, missed = [0, 0, 50, 50], [5, 5, 55, 55], [100, 0, 150, 50]
     marks = CorrectedBoxes(as_boxes([head, duplicate]))
     steps = [marks.step("remove", duplicate), marks.step("add", missed)]
-    edits = [Edit(n, Subject("a", "p"), [step], "") for n, step in enumerate(steps, 1)]
+    edits = [Edit(n, Target("a", "p"), [step]) for n, step in enumerate(steps, 1)]
     for found in ([head, duplicate], [head], [head, [102, 3, 149, 55]]):
         assert replay(as_boxes(found), edits).boxes.tolist() == [head, missed]
 
@@ -99,7 +99,7 @@ def test_random_edits_are_replayed_and_undone_exactly(heads):
             change(0, "add", results, box=(box + rng.uniform(0, 4)).tolist())
         else:
             change(0, "remove", results, box=box.tolist())
-        history.append(opened().marks(results.subjects[0]).boxes)
+        history.append((again := opened()).marks(again.subjects[0]).boxes)
         assert len(history[-1]) == len(boxes) + (1 if adding else -1)
     for boxes in history[-2::-1]:
         change(0, "undo", results)
@@ -196,7 +196,7 @@ def test_only_what_was_checked_is_exported(count):
     assert (
         len(image.boxes)
         == int(column("heads")[0])
-        < len(opened().marks(opened().subjects[0]).boxes)
+        < len((results := opened()).marks(results.subjects[0]).boxes)
     )
     assert image.boxes.max() <= np.ptp(SQUARE, axis=0).max() + 4
 

@@ -140,9 +140,12 @@ def test_only_the_plot_is_read_and_the_inset_trims_it(count, tmp_path, monkeypat
 
 
 def test_two_flights_are_not_added_together(count, tmp_path):
-    flights = [write_raster(tmp_path / f"{day}.tif") for day in ("june", "july")]
+    days = {"1-june": PIXELS, "2-july": PIXELS[:, ::-1]}
+    flights = [write_raster(tmp_path / f"{day}.tif", pixels) for day, pixels in days.items()]
     first, second = count(*flights, "--plots", write_plots(tmp_path / "p.gpkg", [(0, 0, 900, 900)]))
-    assert first["heads"] == second["heads"] and second["mosaic"].endswith("july.tif")
+    assert int(first["heads"]) == pytest.approx(true_heads(0, 0, 900, 900), abs=2)
+    assert int(second["heads"]) == pytest.approx(true_heads(0, 500, 900, 1400), abs=2)
+    assert second["mosaic"].endswith("july.tif")
 
 
 def test_many_mosaics_keep_few_files_open(tmp_path):

@@ -91,15 +91,13 @@ def test_an_earlier_result_that_is_an_input_stays(cli, demo, demo_model, tmp_pat
     assert (tmp_path / "out/detections.csv").read_bytes() == found
 
 
-def test_other_inputs_do_not_resume_a_job(count, refused, demo_model, tmp_path):
+def test_other_inputs_are_added(count, tmp_path):
     count("in")
-    write_field(tmp_path / "south/0.jpg")
-    assert "counted in/0.jpg" in refused(
-        "count", "south", "--model", demo_model, "--out", "out", "--resume"
-    )
+    write_field(tmp_path / "south/0.jpg", seed=9)
     (tmp_path / "in/2.jpg").unlink()
-    assert "no longer among the inputs: in/2.jpg" in count("in", "south", "--resume")
-    assert [x["image"] for x in rows("out/counts.csv")] == ["in/0.jpg", "in/1.jpg", "south/0.jpg"]
+    count("south", "--resume")
+    names = [x["image"] for x in rows("out/counts.csv")]
+    assert names == ["in/0.jpg", "in/1.jpg", "in/2.jpg", "south/0.jpg"]
 
 
 def test_select_keeps_added_and_corrected_files(cli, refused, demo_model, tmp_path):
@@ -126,10 +124,7 @@ def test_grid_replaces_only_its_own_grid(cli, refused, tmp_path):
 def test_a_table_that_is_open_in_excel_does_not_end_the_job(count, photos, tmp_path, monkeypatch):
     def locked(call, target):
         def guarded(*arguments, **options):
-            if (
-                target(*arguments).name == "counts.csv"
-                and (tmp_path / "out/.journal/0.jsonl").exists()
-            ):
+            if target(*arguments).name == "counts.csv" and (tmp_path / "out/counts.csv").exists():
                 raise PermissionError(13, "in use by another process")
             return call(*arguments, **options)
 
@@ -137,7 +132,7 @@ def test_a_table_that_is_open_in_excel_does_not_end_the_job(count, photos, tmp_p
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", locked(Path.open, lambda path, *_: path))
-        patch.setattr(Path, "replace", locked(Path.replace, lambda _, path: path))
+        patch.setattr(os, "replace", locked(os.replace, lambda _, path: Path(path)))
         assert "The new one is out/counts (2).csv" in count("in")
     assert [int(x["heads"]) for x in rows("out/counts (2).csv")] == photos
     count("in", "--resume")
@@ -183,13 +178,7 @@ def test_a_count_of_0_1_0_goes_on(count, released, tmp_path, flag):
     assert now[".wheatdet/kept/counts.csv"].startswith(old)
 
 
-def test_other_results_of_0_1_0(cli, refused, released, demo_model, tmp_path):
-    model = ("--model", demo_model)
-    assert "--overwrite" in refused("select", "photos", "--n", 1, *model, "--out", "picked")
-    cli("select", "photos", "--n", 1, *model, "--out", "picked", "--overwrite")
-    assert len(list((tmp_path / "picked/images").iterdir())) == 1
-    cli("evaluate", "--data", "labels.csv", *model, "--out", "scored", "--overwrite")
-    cli(*GRID, "--out", "grid.geojson", "--overwrite")
-    table = tmp_path / "counted/counts.csv"
-    table.write_text(table.read_text().replace(".jpg,", ".jpg,9", 1))
-    assert "counts.csv" in refused("count", "photos", *model, "--out", "counted", "--overwrite")
+def test_other_results_of_0_1_0_are_never_replaced(refused, released, demo_model):
+    model = ("--model", demo_model, "--overwrite")
+    assert "not wheatdet's own" in refused("select", "photos", "--n", 1, *model, "--out", "picked")
+    assert "not wheatdet's own" in refused(*GRID, "--out", "grid.geojson", "--overwrite")

@@ -69,7 +69,6 @@ class Season(RuleBasedStateMachine):
         self.day, self.genotypes, self.overlays = 1, {}, False
         self.earlier, self.earlier_plots, self.remarks = {}, Counter(), []
 
-
     def teardown(self):
         os.chdir(self.top.parent)
         shutil.rmtree(self.top)
@@ -92,7 +91,9 @@ class Season(RuleBasedStateMachine):
 
     def unpack(self, release, name):
         with zipfile.ZipFile(FIXTURES / f"{release}_folders.zip") as archive:
-            archive.extractall(members=[x for x in archive.namelist() if x.startswith((f"{name}/", "photos/"))])
+            archive.extractall(
+                members=[x for x in archive.namelist() if x.startswith((f"{name}/", "photos/"))]
+            )
         os.rename(name, "r")
         Path("photos/South/103_b.jpg").unlink(missing_ok=True)  # it is unreadable
         self.earlier = {x["image"]: x for x in rows("r/counts.csv") if x["heads"]}
@@ -116,11 +117,19 @@ class Season(RuleBasedStateMachine):
     @rule(index=picks)
     def copy(self, index):
         path = pick(self.files, index)
-        self.put(f"{path[:-4]} - Copy n{next(self.numbers)}.jpg", self.files[path], Path(path).read_bytes())
+        self.put(
+            f"{path[:-4]} - Copy n{next(self.numbers)}.jpg",
+            self.files[path],
+            Path(path).read_bytes(),
+        )
         self.copied.add(self.files[path])
 
     @has_files
-    @rule(index=picks, plot=st.sampled_from(["101", "102", "103"]), into=st.sampled_from(["", "kept/"]))
+    @rule(
+        index=picks,
+        plot=st.sampled_from(["101", "102", "103"]),
+        into=st.sampled_from(["", "kept/"]),
+    )
     def rename_or_move(self, index, plot, into):
         if self.files[path := pick(self.files, index)] not in self.copied:
             new = f"photos/{path.split('/')[1]}/{into}{plot}_n{next(self.numbers)}.jpg"
@@ -158,7 +167,7 @@ class Season(RuleBasedStateMachine):
     def move_the_folder(self, alone):
         if alone:  # beside another trial's layout
             other = write_text(self.top / "other/layout.csv", "site,plot,genotype", "North,101,X")
-            self.report()
+            self.command("report", "r")
             os.rename("r", other.with_name("r"))
             self.command("report", other.with_name("r"))
             os.rename(other.with_name("r"), "r")
@@ -195,7 +204,7 @@ class Season(RuleBasedStateMachine):
 
     @rule(after=st.integers(0, 2), look=st.booleans())
     def kill_and_resume(self, after, look):
-        self.report()
+        self.command("report", "r")
         for plot in PLOTS[after : after + 3]:
             self.add(plot, False)
         ENGINE.calls_left = after
@@ -203,8 +212,9 @@ class Season(RuleBasedStateMachine):
             self.command("count", "photos", *self.date_option(), "--resume")
         assert ENGINE.calls_left < 0
         ENGINE.calls_left = float("inf")
-        if look:
-            self.report()
+        if look:  # the earlier results stand
+            self.command("report", "r")
+            self.check()
         self.command("count", "photos", "--resume")
         self.oracle.take(self.files, self.date)
         self.check()
@@ -249,9 +259,11 @@ class Season(RuleBasedStateMachine):
         plot=st.sampled_from(PLOTS),
     )
     def correct(self, index, action, plot):
-        self.report()
         row = pick(self.oracle.pictures(), index)["row"]
-        results, edits = CountResults.open(self.home / "r"), self.oracle.edits.setdefault(row.seed, [])
+        results, edits = (
+            CountResults.open(self.home / "r"),
+            self.oracle.edits.setdefault(row.seed, []),
+        )
         names = {Path(x.path).name for x in self.oracle.rows if x.seed == row.seed}
         subject = next(
             x
@@ -286,7 +298,7 @@ class Season(RuleBasedStateMachine):
 
     @rule(name=st.sampled_from(["counts.csv", "plots.csv"]))
     def save_a_table_from_a_spreadsheet(self, name):
-        self.report()
+        self.command("report", "r")
         current = (path := Path("r", name)).read_bytes()
         path.write_bytes(mine := current.replace(b",", b";"))
         assert self.refused("report", "r") and self.refused("count", "photos", "--resume")
@@ -296,10 +308,17 @@ class Season(RuleBasedStateMachine):
         path.unlink()
         self.report()
 
-    @rule(index=picks, how=st.sampled_from(["zeros", "cut", "deleted"]), at=picks, resume=st.booleans())
+    @rule(
+        index=picks,
+        how=st.sampled_from(["zeros", "cut", "deleted"]),
+        at=picks,
+        resume=st.booleans(),
+    )
     def damage(self, index, how, at, resume):
         self.resume("photos", False, False)
-        stored = sorted(x for x in (*Path("r/.journal").glob("*"), Path("r/corrections.csv")) if x.is_file())
+        stored = sorted(
+            x for x in (*Path("r/.journal").glob("*"), Path("r/corrections.csv")) if x.is_file()
+        )
         data = (path := pick(stored, index)).read_bytes()
         at = at * len(data) // 1001
         if path.suffix == ".csv" or how == "zeros":  # a person may delete its rows, or all of it
@@ -322,7 +341,14 @@ class Season(RuleBasedStateMachine):
         self.files[path] = picture
 
     def options(self):
-        return ["--gsd-mm", 0.3, "--plots", self.home / "layout.csv", "--model", self.home / "model.safetensors"]
+        return [
+            "--gsd-mm",
+            0.3,
+            "--plots",
+            self.home / "layout.csv",
+            "--model",
+            self.home / "model.safetensors",
+        ]
 
     def date_option(self):
         is_new = set(self.files.values()) - {x.seed for x in self.oracle.rows}
@@ -348,7 +374,11 @@ class Season(RuleBasedStateMachine):
         assert sorted((Path(x["image"]).name, x["date"]) for x in own) == expected  # 1, 2, 3
         for name, then in self.earlier.items():
             (now,) = (x for x in table if x["image"] == name)
-            same = () if self.start == "0.1.0" else ("heads", "heads_per_m2", "plot", "date", "checked")
+            same = (
+                ()
+                if self.start == "0.1.0"
+                else ("heads", "heads_per_m2", "plot", "date", "checked")
+            )
             assert all(now[x] == then[x] for x in same)
 
         sums, visits = Counter(self.earlier_plots), {(x[0], x[2]) for x in self.earlier_plots}
@@ -360,7 +390,9 @@ class Season(RuleBasedStateMachine):
         plots = rows("r/plots.csv")
         found = {(x["site"], x["plot"], x["date"]): x for x in plots}
         assert {x: int(y["heads"]) for x, y in found.items() if y["heads"]} == dict(sums)  # 5, 8
-        assert {(site, date) for site, _, date in found} == visits and len(plots) == 3 * len(visits)  # 9
+        assert {(site, date) for site, _, date in found} == visits and len(plots) == 3 * len(
+            visits
+        )  # 9
         assert all(x["genotype"] == self.genotypes[x["site"], x["plot"]] for x in plots)
         self.check_other_outputs(plots)
 
@@ -369,18 +401,29 @@ class Season(RuleBasedStateMachine):
         names = {Path(x.path).name for x in self.oracle.rows if x.seed == row.seed}
         lines = [x for x in table if Path(x["image"]).name in names and x["date"] == row.date]
         line, *others = (x for x in lines if "duplicate" not in x["note"])
-        assert not others, table  # 5
-        assert int(line["heads"]) == picture["heads"] and int(line["model_heads"]) == world.heads_of(row.seed)  # 6
+        assert not others, Path("r/counts.csv").read_text()  # 5
+        assert int(line["heads"]) == picture["heads"] and int(
+            line["model_heads"]
+        ) == world.heads_of(row.seed)  # 6
         assert line["plot"] == "{1} ({0})".format(*picture["plot"])
-        assert (line["checked"] == "yes", line["status"] == "excluded") == (picture["checked"], picture["excluded"])
+        assert (line["checked"] == "yes", line["status"] == "excluded") == (
+            picture["checked"],
+            picture["excluded"],
+        )
         unsure = world.kind_of(row.seed) == world.UNSURE and not picture["checked"]
         assert ("weak" in line["note"]) == unsure  # 7
         if world.kind_of(row.seed) == world.GIANT and not picture["excluded"]:
             assert line["status"] == "review" and "scale" in line["note"]
 
     def check_other_outputs(self, plots):
-        header, *lines = python_calamine.load_workbook("r/results.xlsx").get_sheet_by_name("Plots", load_merged_cells=False).to_python()
-        assert [x[header.index("heads")] for x in lines] == [x["heads"] and int(x["heads"]) for x in plots]  # 8
+        header, *lines = (
+            python_calamine.load_workbook("r/results.xlsx")
+            .get_sheet_by_name("Plots", load_merged_cells=False)
+            .to_python()
+        )
+        assert [x[header.index("heads")] for x in lines] == [
+            x["heads"] and int(x["heads"]) for x in plots
+        ]  # 8
         files = {x.stem: rows(x) for x in Path("r/breedbase").iterdir()}
         assert files.keys() == {f"{x['site']}_{x['date']}" for x in plots}  # 10
         for plot in plots:
@@ -405,4 +448,6 @@ def test_the_rules_hold_after_any_sequence(monkeypatch, tmp_path):
         phases=[Phase.generate],  # shrinking takes hours; the steps are printed as they ran
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(int(os.environ.get("WHEATDET_SEED", 0)))(Season), settings=limits)
+    run_state_machine_as_test(
+        seed(int(os.environ.get("WHEATDET_SEED", 0)))(Season), settings=limits
+    )

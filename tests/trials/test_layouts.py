@@ -84,7 +84,7 @@ def test_a_map_with_genotypes_and_replicates(read):
 
 def test_a_map_of_genotypes_is_refused_unless_a_list_is_beside_it(read):
     genotypes = [["LINE-1", "LINE-2"], ["LINE-2", "LINE-1"]]
-    with pytest.raises(UserError, match="genotypes"):
+    with pytest.raises(UserError, match="must name each plot once"):
         read(Map=genotypes)
     assert len(read(Map=genotypes, List=LIST).plots) == 2
 

@@ -1,12 +1,14 @@
-from pathlib import Path
-
+import msgspec
 import numpy as np
 import pytest
 from scipy.stats import f_oneway
 
-from wheatdet.counting.rows import ImageRow, PlotRow
+from wheatdet.counting.figures import Figures
+from wheatdet.counting.review.reasons import because
 from wheatdet.trials import statistics
+from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.places import fields
+from wheatdet.trials.rows import ImageRow, PlotRow
 
 
 def heads(row):
@@ -17,8 +19,8 @@ def trial(values):
     return [
         PlotRow(
             attributes={"row": str(y), "col": str(x), "line": f"L{(x + 3 * y) % 10}"},
-            label=f"{y} {x}",
-            heads=int(n),
+            key=PlotKey("", f"{y} {x}"),
+            figures=Figures(int(n), int(n), n),
         )
         for (y, x), n in np.ndenumerate(values)
     ]
@@ -35,7 +37,7 @@ def test_only_a_plot_far_from_both_is_pointed_out():
 
 def test_genotype_means_leave_out_doubtful_plots():
     plots = trial(np.arange(30).reshape(3, 10))
-    plots[0] = plots[0].noted("blurred")
+    plots[0] = msgspec.structs.replace(plots[0], reasons=(because("blurred"),))
     assert statistics.genotype_means(plots, heads)["L0"][""] == statistics.Mean(
         2, 20.5, pytest.approx(7 / 2**0.5)
     )
@@ -46,7 +48,10 @@ def test_repeatability_is_the_intraclass_correlation():
     counts = (rng.normal(400, 40, (30, 1)) + rng.normal(0, 30, (30, 3))).astype(int)
     plots = [
         PlotRow(
-            attributes={}, label="", heads=1, photos=[ImageRow(path=Path(), heads=x) for x in own]
+            key=PlotKey("", ""),
+            attributes={},
+            figures=Figures(1, 1, 1),
+            photos=[ImageRow(name="", figures=Figures(x, x, x)) for x in own],
         )
         for own in counts
     ]

@@ -1,6 +1,7 @@
 """Rendering self-contained pages. Users' text is escaped, and the page can load nothing."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,12 @@ class Figure:
 
 
 def render(template: str, **values: Any) -> bytes:
+    page = _environment().get_template(template).render(version=__version__, **values)
+    return page.encode(errors="backslashreplace")
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -26,8 +33,4 @@ def render(template: str, **values: Any) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters["figure"] = lambda x, style=".3f": "n/a" if x is None else format(x, style)
-    return (
-        environment.get_template(template)
-        .render(version=__version__, **values)
-        .encode(errors="backslashreplace")
-    )
+    return environment

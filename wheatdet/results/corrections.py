@@ -144,11 +144,15 @@ def standing(edits: Sequence[Edit]) -> list[Edit]:
 
 def _read_table(path: Path, data: bytes) -> Table:
     if b"\0" in data and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        raise UserError(f"{path} is damaged: a part of it is zeros. Restore it, or delete those rows.")
+        raise UserError(
+            f"{path} is damaged: a part of it is zeros. Restore it, or delete those rows."
+        )
     first, last = as_csv([_COLUMNS], with_mark=True), data.rpartition(b"\n")[2]
     is_ours = data.startswith(first[:-2]) or first.startswith(data)
     if is_ours and last.strip() and last.count(b",") < len(_COLUMNS) - 1:
-        raise UserError(f"{path} stops in the middle of its last row. Finish that row, or delete it.")
+        raise UserError(
+            f"{path} stops in the middle of its last row. Finish that row, or delete it."
+        )
     required = dict.fromkeys(("edit", "image", "action"), ())
     return read_table(path, required, dict.fromkeys(_COLUMNS, ()))
 

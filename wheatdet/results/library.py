@@ -229,10 +229,10 @@ class Library:
 
     def _completed(self) -> list[Entry]:
         """In the order of a folder's listing."""
+        counts = {self.identity(x): count for x, count in self.counts.items()}
         for photo, own in self._entries.items():
             for entry in own:
-                counts = (self.counts.get(x) for x in (*(y.photo for y in entry.sightings), photo))
-                entry.count = next(filter(None, counts), None)
+                entry.count = self.counts.get(entry.seen.photo) or counts.get(photo)
                 entry.failure = None if entry.count else self._failures.get(entry.seen.photo)
                 places = dict.fromkeys((x.clue, x.depth, x.tags) for x in entry.sightings)
                 entry.history = [Clues(*x, self.codes.get(photo, ())) for x in places]

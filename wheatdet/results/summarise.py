@@ -12,7 +12,7 @@ from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.review.trust import job_warning
 from wheatdet.data.boxes import as_boxes
 from wheatdet.results import corrections
-from wheatdet.results.corrections import Edit
+from wheatdet.results.corrections import Edit, standing
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.mosaic_rows import mosaic_rows
 from wheatdet.results.replay import CorrectedBoxes, replay
@@ -62,6 +62,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
         notes.append(
             "The plots are as 0.1.0 left them. Give --plots for corrections to reach them."
         )
+    unplaced += [x.entry.seen.name for x in own if x.entry not in images and standing(own[x])]
     if unplaced:
         notes.append(
             f"{corrections.NAME} has edits of {len(set(unplaced))} images that are not in this "

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from wheatdet.data.boxes import as_boxes, ious
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.files import replace
 
 SPLITS = {"train": 48, "val": 12, "test": 12}
 _SIZE = 512
@@ -33,7 +34,7 @@ def write_demo(root: Path) -> None:
         for split, count in SPLITS.items():
             gwhd.write([_write_image(draft, split, i, rng) for i in range(count)], draft, split)
         try:
-            draft.replace(root)
+            replace(draft, root)
         except OSError:
             if not (root / "SYNTHETIC.txt").exists():  # else another process was quicker
                 raise

@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from wheatdet import __version__
 from wheatdet.errors import UserError
+from wheatdet.files import replace
 
 _FRUITLESS_TRIES = 7  # in a row; the pauses between them add up to a minute
 _LONGEST_PAUSE = 600  # seconds, whatever the server asks for
@@ -68,7 +69,7 @@ def download(archive: Archive, parent: Path) -> Path:
         with zipfile.ZipFile(partial) as zipped:
             for member in tqdm(zipped.infolist(), "Unpacking", unit=" files"):
                 zipped.extract(member, scratch)
-        Path(scratch, archive.folder).replace(target)
+        replace(Path(scratch, archive.folder), target)
     partial.unlink()
     return target
 

@@ -46,7 +46,11 @@ def require_certain(path: Path, text: str, guessed: str) -> None:
         return
     rival = chardet.detect(data := path.read_bytes(), include_encodings=[guessed, *_LOOKALIKES])
     other = rival["encoding"] or guessed
-    marks = {x for x in set(text.lower()) if x.encode("cp1252", "replace") != x.encode("cp1250", "replace")}
+    marks = {
+        x
+        for x in set(text.lower())
+        if x.encode("cp1252", "replace") != x.encode("cp1250", "replace")
+    }
     if other.endswith("1252") and not any(marks <= set(x) for x in _WESTERN_ALPHABETS):
         other = "Windows-1250"
     for one, two in zip(text.split(), data.decode(other, "replace").split(), strict=False):

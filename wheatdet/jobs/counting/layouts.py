@@ -71,7 +71,10 @@ def require_earlier_plots(before: Library, now: Library, given: Collection[Place
     if not (before.layout and now.layout) or before.layout_read == now.layout_read:
         return
     # A folder of 0.2.0 may know only its layout's name.
-    other_file = before.layout.file != now.layout.file or before.options.plots not in (None, now.options.plots)
+    other_file = before.layout.file != now.layout.file or before.options.plots not in (
+        None,
+        now.options.plots,
+    )
     matches = {
         (x.seen.place, x.seen.photo): y
         for x, y in now.matches.items()

@@ -98,7 +98,9 @@ class MosaicTask:
     def _failure(self, error: str) -> records.Failed:
         drawn = map(self._drawn_as, range(0 if self.shapes is None else len(self.shapes)))
         regions = [Region(outline, None, drawn_m2=area or None) for outline, area in drawn]
-        return msgspec.structs.replace(failure(self.seen, self.path, self._series, error), regions=regions)
+        return msgspec.structs.replace(
+            failure(self.seen, self.path, self._series, error), regions=regions
+        )
 
     def _tally(self, count: Count, reasons: list[Reason]) -> Tally:
         stored = replace(
