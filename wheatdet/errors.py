@@ -5,7 +5,14 @@ import sys
 
 
 class UserError(Exception):
-    """A wrong call or unusable input. The command line prints the message and exits with 2."""
+    """A wrong call or unusable input. The command line prints the message and exits with 2.
+
+    Where the message names an option, a `code` and its `values` let the page use words of its own.
+    """
+
+    def __init__(self, message: str, code: str = "", *values: object) -> None:
+        super().__init__(message)
+        self.code, self.values = code, values
 
 
 _EXTRAS = {

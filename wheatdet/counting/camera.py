@@ -63,7 +63,7 @@ def focal_length_px(path: Path | None) -> tuple[float, list[Doubt]]:
     if not focal:
         raise UserError(
             "a height needs the EXIF 35 mm focal length, or the focal length with the sensor's "
-            "resolution, and this image has neither. Give --gsd-mm or --area-m2 instead."
+            "resolution, and this image has neither. Give a pixel's size or the area instead."
         )
     included = equivalent and "apple" in str(tags.get(Base.Make)).lower()
     if (zoom := number(Base.DigitalZoomRatio)) > 1.01 and not included:

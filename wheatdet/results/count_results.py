@@ -54,7 +54,7 @@ class CountResults:
         (log := open_log(root)).require_whole()
         if not log.has_results:
             advice = "Finish it with --resume." if log.lines else "Give a count's --out."
-            raise UserError(f"{root} holds no finished count. {advice}")
+            raise UserError(f"{root} holds no finished count. {advice}", "unfinished")
         return cls(log)
 
     @cached_property
@@ -95,8 +95,12 @@ class CountResults:
         if found := self.whereabouts.file_of(seen) or (not seen.is_identified and path):
             return found
         if path.exists():
-            raise UserError(f"{path} has changed since it was counted. Count again to see it.")
-        raise UserError(f"{path} is no longer there. Put it back to see it.")
+            raise UserError(
+                f"{path} has changed since it was counted. Count again to see it.",
+                "photo_changed",
+                path,
+            )
+        raise UserError(f"{path} is no longer there. Put it back to see it.", "photo_gone", path)
 
     def picture(self, subject: Subject) -> ImageSource:
         return open_source(self.file_of(subject), subject.entry.seen.page)

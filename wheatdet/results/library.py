@@ -150,7 +150,8 @@ class Library:
         if (self._ground and mosaics == self.entries) or any(x and x.scale for x in listed):
             raise UserError(
                 "The georeferencing already gives the scale: leave out quadrat_m, gsd_mm, area_m2 "
-                "and height_m, as options and in the plot table."
+                "and height_m, as options and in the plot table.",
+                "scale_of_mosaic",
             )
         for entry in self.entries:
             self.ground_of(entry)

@@ -60,7 +60,9 @@ class Log:
         if numbers and numbers != list(range(start, start + len(numbers))):
             raise DamageError(
                 f"{self.root / MAIN} and its spare copy are both damaged. Restore {JOURNAL} from a "
-                "backup, or count again with --overwrite, which keeps the corrections."
+                "backup, or count again with --overwrite, which keeps the corrections.",
+                "damaged",
+                self.root / JOURNAL,
             )
 
     def require_unchanged(self) -> None:

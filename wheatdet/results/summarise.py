@@ -60,7 +60,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     elif library.kept_plots:
         plots = _kept_plots(library)
         notes.append(
-            "The plots are as 0.1.0 left them. Give --plots for corrections to reach them."
+            "The plots are as 0.1.0 left them. Give the layout for corrections to reach them."
         )
     unplaced += [x.entry.seen.name for x in own if x.entry not in images and standing(own[x])]
     if unplaced:

@@ -79,6 +79,10 @@ def _choose(layout: Layout, hits: dict[str, dict[str, list[Hit]]]) -> str:
             if not own & plots[best].get(path, set()):
                 raise UserError(
                     f"The columns {best} and {other} of {layout.file} both fit the photos' names, "
-                    f"and differ on {path}. Choose one with --plot-id."
+                    f"and differ on {path}. Choose one with --plot-id.",
+                    "two_id_columns",
+                    best,
+                    other,
+                    path,
                 )
     return best

@@ -27,7 +27,10 @@ def read_polygons(path: Path, layer: str | None = None) -> geopandas.GeoDataFram
         if not any(x.suffix == ".shp" for x in names) and (tables := [*filter(is_layout, names)]):
             table = max(tables, key=lambda x: "database" in x.name)
             raise UserError(
-                f"{path} is a zip file. Unpack it, and give {table} from it as --plots."
+                f"{path} is a zip file. Unpack it, and give {table} from it as --plots.",
+                "zipped",
+                path,
+                table,
             )
     try:
         layer = layer or _only_polygon_layer(path)
@@ -96,5 +99,10 @@ def _only_polygon_layer(path: Path) -> str:
     layers = geopandas.list_layers(path.resolve())
     polygons = layers[layers["geometry_type"].str.contains("Polygon|Unknown", na=False)]["name"]
     if len(polygons) > 1:
-        raise UserError(f"{path} has the layers {', '.join(polygons)}. Choose with --plots-layer.")
+        raise UserError(
+            f"{path} has the layers {', '.join(polygons)}. Choose with --plots-layer.",
+            "several_layers",
+            path,
+            ", ".join(polygons),
+        )
     return str(next(iter([*polygons, *layers["name"]])))

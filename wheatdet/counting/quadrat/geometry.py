@@ -32,7 +32,10 @@ class QuadratSize:
         if len(sides) not in (1, 2) or not all(_SIDES_M[0] <= x <= _SIDES_M[1] for x in sides):
             raise UserError(
                 f"--quadrat-m is the frame's inner size in metres, from {_SIDES_M[0]} to "
-                f"{_SIDES_M[1]:g}, such as 0.5 or 0.5x1. It cannot be {text}."
+                f"{_SIDES_M[1]:g}, such as 0.5 or 0.5x1. It cannot be {text}.",
+                "frame_size",
+                *_SIDES_M,
+                text,
             )
         return cls(sides[0], sides[-1])
 

@@ -46,7 +46,7 @@ class Table:
     def notes(self) -> list[str]:
         if self.encoding.lower().startswith(("utf", "ascii")):
             return []
-        return [f"{self.path} was read as {self.encoding}. If names look wrong, give --encoding."]
+        return [f"{self.path} was read as {self.encoding}. If names look wrong, give its encoding."]
 
     def where(self, row: int) -> str:
         return f"{self.path}, row {self.lines[row]}"

@@ -57,7 +57,13 @@ def require_certain(path: Path, text: str, guessed: str) -> None:
         if one != two:
             raise UserError(
                 f"{path} is not saved as UTF-8, so a name could be {one} (--encoding {guessed}) or "
-                f"{two} (--encoding {other}). Give the right one, or save the file as UTF-8."
+                f"{two} (--encoding {other}). Give the right one, or save the file as UTF-8.",
+                "two_encodings",
+                path,
+                one,
+                guessed,
+                two,
+                other,
             )
 
 

@@ -56,7 +56,10 @@ def require_matches(library: Library) -> None:
     if len(torn) > matched:
         entry, reason = torn[0]
         raise UserError(
-            f"{len(torn)} of the photos fit several plots. {entry.seen.name}: {reason}."
+            f"{len(torn)} of the photos fit several plots. {entry.seen.name}: {reason}.",
+            "ambiguous_ids",
+            len(torn),
+            entry.seen.name,
         )
     if matched:
         return
@@ -67,7 +70,11 @@ def require_matches(library: Library) -> None:
         f"None of the photos, such as {library.entries[0].seen.name}, has an id of {layout.file}, "
         f"such as {layout.plots[0][column]} under {column}, in its name, folder, comment or tag. A "
         "number that a camera may have written is never taken for one. Choose another column with "
-        '--plot-id, or say where the id is with --name-pattern, such as "*_{plot}".'
+        '--plot-id, or say where the id is with --name-pattern, such as "*_{plot}".',
+        "no_ids",
+        library.entries[0].seen.name,
+        layout.plots[0][column],
+        column,
     )
 
 

@@ -19,18 +19,24 @@ def newly_dated(
     new = [x for x in new if library.entries_of(x.seen.photo)[0].arrival == library.arrival]
     if any((x := library.matches[y].listed) and x.date for y in new):
         raise UserError(
-            f"{library.layout and library.layout.file} gives the dates, so leave out --date."
+            f"{library.layout and library.layout.file} gives the dates, so leave out --date.",
+            "dates_listed",
         )
     # A file in the place of another may prove to be that one, with new tags.
     own = sorted({library.matches[x].date for x in new if x.seen.place not in earlier} - {""})
     if own[1:]:
-        raise UserError(f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.")
+        raise UserError(
+            f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.",
+            "joins_dates",
+            *own[:2],
+        )
     undated = [x for x in among if not library.matches[x].date]
     if new or not undated:
         if not new and all(library.matches[x].date != date for x in among):
             raise UserError(
                 "--date is for new pictures, and there are none. docs/trials.md says how to "
-                "change a date."
+                "change a date.",
+                "nothing_to_date",
             )
         return new
     last = max(x.arrival for x in undated)

@@ -36,7 +36,10 @@ def layout_now(
             raise UserError(f"The plot file {given.plots} does not exist.")
         if typed:
             option = typed[0].replace("_", "-")
-            raise UserError(f"--{option} is about a table or a layout, so it needs one as --plots.")
+            raise UserError(
+                f"--{option} is about a table or a layout, so it needs one as --plots.",
+                "needs_table",
+            )
         note = (
             f"The layout is {stored and stored.layout.file} as it was last read. Give --plots for "
             "changes to it to take effect."
@@ -61,7 +64,8 @@ def layout_now(
     ):
         raise UserError(
             f"The plots changed in {path}. A mosaic is read only where its plots are, so other "
-            "polygons need a new count: use --overwrite."
+            "polygons need a new count: use --overwrite.",
+            "other_polygons",
         )
     return read, options, []
 
@@ -90,7 +94,10 @@ def require_earlier_plots(before: Library, now: Library, given: Collection[Place
                 f"{entry.seen.name} was counted earlier as plot {before.layout.keys[old.plot].label}, "
                 f"and {now.layout.file} does not have it so. Put all plots and photos into one "
                 "layout, with a column for the site. If this one is meant for all of them, give it "
-                "to `wheatdet report` first."
+                "to `wheatdet report` first.",
+                "other_layout",
+                entry.seen.name,
+                now.layout.file,
             )
 
 
@@ -99,13 +106,16 @@ def _read(path: Path, options: Options) -> LayoutRead:
     if is_layout(path):
         if options.plots_layer:
             raise UserError(
-                "--plots-layer chooses among plot polygons, so it needs them as --plots."
+                "--plots-layer chooses among plot polygons, so it needs them as --plots.",
+                "needs_polygons",
             )
         layout = read_layout(path, options.layout)
         notes = [x.replace(str(path), path.name) for x in layout.notes]
         return LayoutRead(replace(layout, file=path.name, notes=notes), digest)
     if typed := options.layout.given():
-        raise UserError(f"{typed[0]} is about a table or a layout, so it needs one as --plots.")
+        raise UserError(
+            f"{typed[0]} is about a table or a layout, so it needs one as --plots.", "needs_table"
+        )
     from wheatdet.trials import polygons
 
     plots = polygons.read_polygons(path, options.plots_layer)

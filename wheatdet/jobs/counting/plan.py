@@ -99,7 +99,9 @@ class CountPlan:
         if date := date_in(self.job.date or ""):
             if (own := sorted(set(dates.values())))[1:]:
                 raise UserError(
-                    f"--date would join pictures of {own[0]} and {own[1]}. Leave it out."
+                    f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.",
+                    "joins_dates",
+                    *own[:2],
                 )
             chosen = dating.newly_dated(date, self.library, self.arrivals.files, base.at)
             dates = {x.seen.place: date for x in chosen}
@@ -146,13 +148,16 @@ class CountPlan:
         polygons = bool(library.layout) and not library.matcher
         mosaics = [x for x in library.entries if x.seen.kind == "mosaic"]
         if options.inset_m and not polygons:
-            raise UserError("--inset-m trims plot polygons, so it needs them as --plots.")
+            raise UserError(
+                "--inset-m trims plot polygons, so it needs them as --plots.", "needs_polygons"
+            )
         if options.quadrats and not options.quadrat_m:
             raise UserError("--quadrats gives the frames' corners. Add their size: --quadrat-m.")
         if polygons and not (mosaics or self.arrivals.may_be_mosaics):
             raise UserError(
                 "Plot polygons need a georeferenced GeoTIFF. For photos, give --plots a layout "
-                "in CSV or Excel."
+                "in CSV or Excel.",
+                "needs_mosaic",
             )
         library.require_usable_scale()
 
@@ -165,7 +170,9 @@ class CountPlan:
                 raise UserError(
                     "Everything must be counted again, because the model is new, but "
                     f"{entry.seen.name} is no longer there. Put it back or give its folder too. "
-                    "Or go on with the earlier model's file as --model."
+                    "Or go on with the earlier model's file as --model.",
+                    "recount_lacks",
+                    entry.seen.name,
                 )
         if not self.job.recount and base.counts:
             self.notes.append("This release counts differently, so all is counted again.")

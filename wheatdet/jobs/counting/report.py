@@ -24,7 +24,7 @@ def run_report(root: Path, given: Options | None = None, strict: bool = True) ->
     check_options(given)
     records: list[Record] = []
     if not log.is_finished and given != Options():
-        raise UserError(f"{_STOPPED} Finish it first, with --resume.")
+        raise UserError(f"{_STOPPED} Finish it first, with --resume.", "stopped")
     notes = [f"{_STOPPED} Its photos are not in these tables: finish it with --resume."]
     if log.is_finished:
         try:
@@ -60,7 +60,8 @@ def _changes(results: CountResults, given: Options) -> tuple[list[Record], Libra
         assert read
         if read.shapes and not any(x.mosaic for x in saved.counts.values()):
             raise UserError(
-                "A mosaic is read only where its plots are, so polygons need a new count."
+                "A mosaic is read only where its plots are, so polygons need a new count.",
+                "other_polygons",
             )
         records.append(clues.with_columns_chosen(read, saved))
     if not (is_new or options != saved.options):

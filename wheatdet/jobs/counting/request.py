@@ -37,7 +37,7 @@ class CountJob:
 
 def check_options(options: Options) -> None:
     if not 0 <= (options.inset_m or 0) < math.inf:
-        raise UserError("--inset-m must be 0 or more.")
+        raise UserError("--inset-m must be 0 or more.", "bad_inset")
     if options.gsd_mm:
         require_countable(options.gsd_mm)
 
@@ -45,7 +45,9 @@ def check_options(options: Options) -> None:
 def model_path(options: Options, where: Whereabouts) -> Path | None:
     path = where.path_of(options.model) if options.model and options.model != "bundled" else None
     if path and not path.exists():
-        raise UserError(f"The model {path} does not exist. Say where it is with --model.")
+        raise UserError(
+            f"The model {path} does not exist. Say where it is with --model.", "model_gone", path
+        )
     return path
 
 
@@ -79,6 +81,7 @@ def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:
     if (own := [x for x in changed if x not in upgraded]) and (library.counts or library.tiles):
         raise UserError(
             f"Cannot resume: the {', '.join(own)} changed since the job began. Leave that out, or "
-            "start again with --overwrite."
+            "start again with --overwrite.",
+            "other_model",
         )
     return bool(changed)

@@ -390,5 +390,7 @@ def _read(path: Path, kind: type[Kind]) -> Kind:
 def _damaged(path: Path) -> DamageError:
     return DamageError(
         f"{path} is damaged. Restore it from a backup, or count again with --overwrite, which "
-        "keeps the corrections."
+        "keeps the corrections.",
+        "damaged",
+        path,
     )

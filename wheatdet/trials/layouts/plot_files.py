@@ -41,18 +41,27 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     if not path.is_file():
         raise UserError(f"The plot file {path} does not exist.")
     if options.encoding and path.suffix.lower() in WORKBOOKS:
-        raise UserError("--encoding is for a text table; a workbook knows its own.")
+        raise UserError(
+            "--encoding is for a text table; a workbook knows its own.", "idle_encoding"
+        )
     if options.name_pattern and options.name_pattern.count("{plot}") != 1:
-        raise UserError('--name-pattern must hold {plot} once, as in "{plot}_*".')
+        raise UserError('--name-pattern must hold {plot} once, as in "{plot}_*".', "bad_pattern")
     sheets, notes = read_sheets(path, options.encoding)
     if wanted := options.plots_sheet:
         names = ", ".join(x.name for x in sheets) or "none"
         if not (sheets := [x for x in sheets if x.name.casefold() == wanted.casefold()]):
-            raise UserError(f"--plots-sheet: {path} has no sheet {wanted}. Its sheets: {names}.")
+            raise UserError(
+                f"--plots-sheet: {path} has no sheet {wanted}. Its sheets: {names}.",
+                "no_sheet",
+                wanted,
+                names,
+            )
     layout = _joined(_read_each(path, sheets, options))
     if layout.kind == "photos" and (options.plot_id or options.name_pattern):
         raise UserError(
-            f"{path} names each photo's plot, so leave out --plot-id and --name-pattern."
+            f"{path} names each photo's plot, so leave out --plot-id and --name-pattern.",
+            "idle_id",
+            path,
         )
     shown = [
         title
@@ -106,10 +115,17 @@ def _read_each(path: Path, sheets: list[Sheet], options: LayoutOptions) -> dict[
     if layouts:
         return layouts
     if options.plot_id:
-        raise UserError(f"--plot-id: {path} has no column {options.plot_id}.")
+        raise UserError(
+            f"--plot-id: {path} has no column {options.plot_id}.",
+            "no_column",
+            path,
+            options.plot_id,
+        )
     raise next(iter(errors), None) or UserError(
         f"{path} holds no plots. It needs a column such as plot or plot_id (--plot-id names "
-        "another), the columns image and plot, or a map with a plot's id in each cell."
+        "another), the columns image and plot, or a map with a plot's id in each cell.",
+        "no_plots",
+        path,
     )
 
 
@@ -144,7 +160,9 @@ def _joined(layouts: dict[str, Layout]) -> Layout:
     naming = {name: x for name, x in layouts.items() if x.listed}
     if len(naming) > 1:
         raise UserError(
-            f"The sheets {', '.join(naming)} all list photos. Choose with --plots-sheet."
+            f"The sheets {', '.join(naming)} all list photos. Choose with --plots-sheet.",
+            "several_sheets",
+            ", ".join(naming),
         )
     trials: dict[str, Layout] = {}
     for name, layout in sorted((naming or layouts).items(), key=lambda x: x[1].kind == "map"):
