@@ -7,11 +7,10 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.quadrat.bars import Bar, find_bars
-from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area
+from wheatdet.counting.quadrat.geometry import SHORTEST, Quadrat, clockwise, polygon_area
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
 
 SIDE = 800  # pixels of the longer side, as the picture is searched
-_SHORTEST = 0.13  # a frame's side, over the picture's longer one
 _PARALLEL, _SQUARE = np.cos(np.radians(28)), np.cos(np.radians(62))
 _LEAST_SIDE, _LEAST_FRAME = 0.2, 0.45  # the shares that must show
 _TAPER = 1.4  # a side over its opposite
@@ -41,7 +40,7 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
         return None
     reduced = picture.resize(tuple(small), Image.Resampling.BOX).convert("RGB")
     edges = EdgeMap(np.asarray(reduced))
-    bars = find_bars(edges, _SHORTEST * small.max())
+    bars = find_bars(edges, SHORTEST * small.max())
     if not (candidates := _candidates(edges, bars)):
         return None
     best = max(candidates, key=lambda x: x.merit)
@@ -58,7 +57,7 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
 
 
 def _candidates(edges: EdgeMap, bars: list[Bar]) -> list[_Candidate]:
-    shortest, pairs = _SHORTEST * edges.size.max(), []
+    shortest, pairs = SHORTEST * edges.size.max(), []
     for a, b in combinations([x for x in bars if x.seen.sum() > shortest / 2][:_BARS], 2):
         turn = a.line.normal @ b.line.normal
         apart = abs(a.line.offset - np.sign(turn) * b.line.offset)

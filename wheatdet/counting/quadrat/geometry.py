@@ -13,6 +13,7 @@ from wheatdet.errors import UserError
 _SIDES_M = (0.05, 5.0)
 _SHAPE = 1.3  # a tilt of 40 degrees changes a frame's proportions this much
 _TAPER, _LEAST_FILL = 1.6, 0.85  # a side over its opposite; the area over a rectangle's
+SHORTEST = 0.13  # a frame's side, over the picture's longer one
 _MOST_OUTSIDE = 0.01  # of the frame's area
 
 
@@ -91,7 +92,7 @@ class Quadrat:
             return fits, [] if fits else [because("frame_shape", float(long / short), str(size))]
         tapered = (lengths / np.roll(lengths, 2)).max() > _TAPER
         skewed = self.pixels < _LEAST_FILL * long * short / 4
-        odd = not fits or tapered or skewed
+        odd = not fits or tapered or skewed or long / 2 < SHORTEST * max(photo)
         return True, [because("odd_corners", str(size))] if odd else []
 
 
