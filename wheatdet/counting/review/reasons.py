@@ -59,7 +59,9 @@ KINDS: dict[str, Kind] = {
         "corners",
         f"the frame's sides are as 1 to {{0:.1f}}, which does not fit {{1}} m{_NO_DENSITY}",
     ),
-    "odd_corners": _area("corners", "the given corners do not have the shape or the size of a frame of {0} m"),
+    "odd_corners": _area(
+        "corners", "the given corners do not have the shape or the size of a frame of {0} m"
+    ),
     "frame_covered": _area("photo", "about {0:.0%} of the frame is covered by something else"),
     "unused_frame": _area(
         "scale",

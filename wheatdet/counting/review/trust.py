@@ -28,9 +28,12 @@ def review_reasons(
     heads = len(candidates.above(own_threshold or info.thresholds["count"]))
     if gsd_mm and gsd_mm > FLAGGED_GSD_MM:
         reasons.append(because("coarse", gsd_mm))
-    ratios = candidates.scores / (own_threshold or info.trained_threshold)
+    # Calibrating moves the threshold into fainter scores, which says nothing new of the picture.
+    calibration = info.thresholds["count"] / info.trained_threshold
+    yardstick = own_threshold / calibration if own_threshold else info.trained_threshold
+    ratios = candidates.scores / yardstick
     near = int(np.sum((ratios >= 1 / _NEAR) & (ratios < _NEAR)))
-    many = _MANY_NEAR_ITS_OWN * heads if own_threshold else _MANY_NEAR * seen.heads
+    many = (_MANY_NEAR_ITS_OWN if own_threshold else _MANY_NEAR) * len(candidates.above(yardstick))
     if not heads:
         reasons.append(because("no_heads"))
     elif seen.confidence < _UNLIKE_WHEAT:
