@@ -11,6 +11,7 @@ from wheatdet.trials.layouts.plot_files import LayoutOptions
 SCALES = ("gsd_mm", "area_m2", "height_m", "quadrat_m")
 FILES = ("model", "quadrats", "plots", "template")
 OF_THE_LAYOUT = ("plots_sheet", "plot_id", "name_pattern", "encoding", "plots_layer")
+ROLES = ("site_column", "genotype_column")  # of the layout too, where its titles do not say
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -30,6 +31,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     plot_id: str | None = None
     name_pattern: str | None = None
     encoding: str | None = None
+    site_column: str | None = None
+    genotype_column: str | None = None
     inset_m: float | None = None
     overlays: bool | None = None
     submission: str | None = None
@@ -51,7 +54,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def layout(self) -> LayoutOptions:
-        return LayoutOptions(self.plots_sheet, self.plot_id, self.name_pattern, self.encoding)
+        return LayoutOptions(
+            self.plots_sheet,
+            self.plot_id,
+            self.name_pattern,
+            self.encoding,
+            self.site_column,
+            self.genotype_column,
+        )
 
     def updated(self, given: Self) -> Self:
         """One scale takes the place of another, and an empty text takes an option back."""

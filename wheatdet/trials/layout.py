@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+NO_COLUMN = "-"  # the user says that no column has this role
+
 
 class PlotKey(NamedTuple):
     site: str  # empty where there is only one
@@ -40,6 +42,7 @@ class Layout:
     upward: bool = False  # row 1 is at the bottom
     notes: list[str] = field(default_factory=list)
     pattern: str | None = None  # where the id is in a photo's name
+    genotypes_by: str = ""  # the column that the user chose
 
     @cached_property
     def keys(self) -> list[PlotKey]:

@@ -47,7 +47,13 @@ def plot_rows(
             dates = dates - {""} | (dates & own.keys()) or dates
         has_dates = layout.kind != "photos" and any(dates)
         for date in sorted(dates if visits or dates else {""}):
-            row = PlotRow(key=key, attributes=layout.plots[plot], date=date, coverage=0.0)
+            row = PlotRow(
+                key=key,
+                attributes=layout.plots[plot],
+                date=date,
+                coverage=0.0,
+                genotypes_by=layout.genotypes_by,
+            )
             rows.append(_added_up(row, own[date], missing[plot][date], has_dates, layout, spread))
 
     notes = []

@@ -76,6 +76,7 @@ class PlotRow(Row, frozen=True, kw_only=True, eq=False):
     photos: Sequence[ImageRow] = ()  # those that its figures come from
     coverage: float | None = None  # the share of the plot, or of its photos, that was counted
     mosaic: str = ""
+    genotypes_by: str = ""  # as in the layout
     drawn_m2: float | None = None  # of its polygon, on a mosaic that could not be counted
     outline: np.ndarray | None = None  # (N, 2) in the mosaic's square pixels
 

@@ -41,7 +41,7 @@ class Outlier:
 
 def genotype_means(plots: Sequence[PlotRow], value: Value) -> dict[str, dict[str, Mean]]:
     """By genotype, then by visit."""
-    title = genotype_column(plots[0].attributes) if plots else None
+    title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for plot, figure in _sound(plots, value).items():
         if title and plot.attributes[title]:
@@ -86,7 +86,7 @@ def outliers(field: Field, value: Value) -> list[Outlier]:
     _, nearest = cv2.batchDistance(places, places, cv2.CV_32F, K=min(_NEIGHBOURS + 1, len(plots)))
     around = np.median(values[nearest[:, 1:].astype(int)], axis=1)
     way, fellows = _way(values, around), np.full(len(plots), np.nan)
-    if title := genotype_column(plots[0].attributes):
+    if title := genotype_column(plots[0].attributes, plots[0].genotypes_by):
         members = defaultdict(list)
         for index, plot in enumerate(plots):
             members[plot.attributes[title] or index].append(index)

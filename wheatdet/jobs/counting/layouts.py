@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheatdet.errors import UserError
 from wheatdet.results.library import Library
-from wheatdet.results.options import OF_THE_LAYOUT, Options
+from wheatdet.results.options import OF_THE_LAYOUT, ROLES, Options
 from wheatdet.results.records import LayoutRead, Place, Shapes
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.layouts.plot_files import is_layout, read_layout
@@ -29,7 +29,7 @@ def layout_now(
     library: Library, where: Whereabouts, options: Options, given: Options
 ) -> tuple[LayoutRead | None, Options, list[str]]:
     """Also the options that it was read with, and notes. If its file is gone, the stored one serves."""
-    stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT if getattr(given, x)]
+    stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT + ROLES if getattr(given, x)]
     path = where.path_of(options.plots) if options.plots else None
     if not (path and path.is_file()):
         if given.plots:
@@ -57,7 +57,7 @@ def layout_now(
         if options.plots == library.options.plots:
             raise
         # What was said of the last file need not fit this one.
-        options = options.replace(**{x: getattr(given, x) or None for x in OF_THE_LAYOUT})
+        options = options.replace(**{x: getattr(given, x) or None for x in OF_THE_LAYOUT + ROLES})
         read = _read(path, options)
     if any(x.mosaic for x in library.counts.values()) and _outlines(stored, read) != _outlines(
         read, stored
@@ -139,6 +139,8 @@ def _digest(path: Path, options: Options) -> str:
     digest = hashlib.sha256(
         ascii([path.name, *(getattr(options, x) for x in OF_THE_LAYOUT)]).encode()
     )
+    if any(roles := [getattr(options, x) for x in ROLES]):
+        digest.update(ascii(roles).encode())
     for file in layout_files(path):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]

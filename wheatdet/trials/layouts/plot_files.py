@@ -14,7 +14,7 @@ from wheatdet.trials.layouts.field_book import photo_name, read_export
 from wheatdet.trials.layouts.lists import read_list
 from wheatdet.trials.layouts.maps import read_map
 from wheatdet.trials.layouts.photo_table import COLUMNS, read_photo_table
-from wheatdet.trials.layouts.roles import id_rank, with_dividers, with_sites
+from wheatdet.trials.layouts.roles import id_rank, with_chosen, with_dividers, with_sites
 
 _WHOLE = re.compile(r"(\d+(\.0)?)?")
 _WITH_A_COMMA = re.compile(r"(-?\d+(,\d+)?)?")
@@ -28,6 +28,8 @@ class LayoutOptions:
     plot_id: str | None = None
     name_pattern: str | None = None
     encoding: str | None = None
+    site_column: str | None = None
+    genotype_column: str | None = None
 
     def given(self) -> list[str]:
         return [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value]
@@ -73,9 +75,10 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     columns = {plain_text(x): _tidied([y[x] for y in layout.plots], x in ids) for x in shown}
     plots = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     notes += layout.notes
-    return with_sites(
+    layout = with_sites(
         replace(layout, plots=plots, id_columns=ids, notes=notes, pattern=options.name_pattern)
     )
+    return with_chosen(layout, options.site_column, options.genotype_column)
 
 
 def _tidied(cells: list[str], is_id: bool) -> list[str]:

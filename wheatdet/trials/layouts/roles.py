@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from wheatdet.data.names import words
-from wheatdet.trials.layout import Layout
+from wheatdet.errors import UserError
+from wheatdet.trials.layout import NO_COLUMN, Layout
 
 DESIGN = set("row col column range pass rep replicate block entry x y".split())
 SITES = set("site location loc trial env environment field year sheet station farm".split())
@@ -33,7 +34,9 @@ def id_rank(title: str) -> int:
     return 1 if own == {"name"} else 3
 
 
-def genotype_column(titles: Iterable[str]) -> str | None:
+def genotype_column(titles: Iterable[str], chosen: str = "") -> str | None:
+    if chosen:
+        return None if chosen == NO_COLUMN else chosen
     named = {word: x for x in reversed(list(titles)) for word in words(x) if "type" not in words(x)}
     return next((named[word] for word in _GENOTYPES.split() if word in named), None)
 
@@ -73,7 +76,7 @@ def as_layout(file: str, plots: list[dict[str, str]], plot_id: str | None) -> La
     return with_dividers(Layout(file, "list", kept, ids, notes=notes))
 
 
-def with_dividers(layout: Layout) -> Layout:
+def with_dividers(layout: Layout, site: str = "") -> Layout:
     """Where an id is used twice, as at two sites, find the columns that tell its plots apart."""
     plots, key = layout.plots, layout.id_columns[0]
     dividing: list[str] = []
@@ -81,7 +84,7 @@ def with_dividers(layout: Layout) -> Layout:
     def number(*titles: str) -> int:
         return len({tuple(x[title] for title in titles) for x in plots})
 
-    for title in sorted(plots[0], key=lambda x: 0 if _is_site(x) else number(x)):
+    for title in sorted(plots[0], key=lambda x: (x != site, 0 if _is_site(x) else number(x))):
         if (before := number(key, *dividing)) == len(plots):
             break
         if number(key, *dividing, title) > before:
@@ -101,6 +104,19 @@ def with_sites(layout: Layout) -> Layout:
         return _is_site(title) and len(own - {""}) > 1 and few and title not in layout.id_columns
 
     return replace(layout, site_columns=list(filter(names_sites, layout.plots[0])))
+
+
+def with_chosen(layout: Layout, site: str | None, genotype: str | None) -> Layout:
+    """The user's choice of columns overrules their titles."""
+    for title in filter(None, (site, genotype)):
+        if title not in (*layout.plots[0], NO_COLUMN):
+            raise UserError(f"{layout.file} has no column {title}.")
+    if site == NO_COLUMN:
+        layout = replace(layout, site_columns=[])
+    elif site:
+        layout = with_dividers(layout, site) if layout.kind == "list" else layout
+        layout = replace(layout, site_columns=[site])
+    return replace(layout, genotypes_by=genotype or "")
 
 
 def _is_site(title: str) -> bool:
