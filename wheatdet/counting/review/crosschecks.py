@@ -15,7 +15,7 @@ from wheatdet.counting.review.reasons import Reason, because
 
 # Over a job, the heads of most fields measure 0.75 to 1.25 times the training heads.
 _USUAL_SIZE = (0.7, 1.4)
-_ENOUGH_HEADS = 100
+ENOUGH_HEADS = 100
 # Ratios of two photos' sides: the same; too near for their heads to tell; clearly apart.
 _SAME, _UNTELLING, _APART = 1.03, 1.18, 1.4
 
@@ -49,7 +49,7 @@ def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
 
     sizes: dict[int, float | None] = {}
     for key in sorted(groups, key=len):
-        if sum(photos[i].heads for i in groups[key]) >= _ENOUGH_HEADS:
+        if sum(photos[i].heads for i in groups[key]) >= ENOUGH_HEADS:
             sizes |= dict.fromkeys(groups[key], typical(groups[key]))
     wrong = {i: x for i, x in sizes.items() if x and not _USUAL_SIZE[0] <= x <= _USUAL_SIZE[1]}
     for index, x in sized.items():

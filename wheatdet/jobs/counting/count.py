@@ -54,7 +54,7 @@ def run_count(job: CountJob, counter: HeadCounter | None = None) -> Summary | No
     names = [x for x in output_names(library) if not (inputs and x == QUADRATS)]
     inputs += [*plan.arrivals.files.values(), *plan.others]
     edited = EditedQuadrats(log)
-    out = results_folder(job.out, names, inputs, advice, edited.names)
+    out = results_folder(job.out, names if job.strict else [], inputs, advice, edited.names)
 
     def begin() -> None:
         held.enter_context(out)

@@ -17,8 +17,13 @@ from wheatdet.results.summary import Summary
 _STOPPED = "A count that was adding to these results was stopped."
 
 
-def run_report(root: Path, given: Options | None = None, strict: bool = True) -> Summary:
-    """Unless `strict`, an edited table is no obstacle: the new one goes beside it."""
+def run_report(
+    root: Path, given: Options | None = None, strict: bool = True, reread: bool = True
+) -> Summary:
+    """Unless `strict`, an edited table is no obstacle: the new one goes beside it.
+
+    Unless `reread`, the layout stays as it was last read.
+    """
     results, given = CountResults.open(root), given or Options()
     log, library, where = results.log, results.library, results.whereabouts
     check_options(given)
@@ -26,9 +31,11 @@ def run_report(root: Path, given: Options | None = None, strict: bool = True) ->
     if not log.is_finished and given != Options():
         raise UserError(f"{_STOPPED} Finish it first, with --resume.", "stopped")
     notes = [f"{_STOPPED} Its photos are not in these tables: finish it with --resume."]
-    if log.is_finished:
+    if log.is_finished and not reread:
+        notes = []
+    elif log.is_finished:
         try:
-            records, library, notes = _changes(results, given)
+            records, library, notes = changes(results, given)
         except UserError as error:
             if strict or given != Options():
                 raise
@@ -46,12 +53,8 @@ def run_report(root: Path, given: Options | None = None, strict: bool = True) ->
         return publish(CountResults(log, library, results.corrections), out, notes)
 
 
-def is_up_to_date(results: CountResults) -> bool:
-    """Whether a report would change nothing."""
-    return results.is_published and layouts.is_as_stored(results.library, results.whereabouts)
-
-
-def _changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
+def changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
+    """The records that the options would add, the library with them, and notes. It stores nothing."""
     saved, where = results.library, results.whereabouts
     options = saved.options.updated(where.storing(given))
     read, options, notes = layouts.layout_now(saved, where, options, given)

@@ -28,6 +28,7 @@ class CountJob:
         False  # with `resume`: count the whole library again, perhaps with another model
     )
     device: str = "auto"
+    strict: bool = True  # else an edited table is no obstacle: the new one goes beside it
 
     def __post_init__(self) -> None:
         check_options(self.options)
