@@ -93,7 +93,7 @@ def test_names_come_out_as_typed(plots, encoding, name, options):
     assert (
         plots("image,plot", f"0.jpg,{name}", encoding=encoding, options=options)[0]["plot"] == name
     )
-    assert ("--encoding" in Path("out/report.html").read_text()) != bool(options)
+    assert ("give its encoding" in Path("out/report.html").read_text()) != bool(options)
     assert Path("out/plots.csv").read_bytes().startswith(b"\xef\xbb\xbf")  # or Excel garbles it
 
 

@@ -31,7 +31,7 @@ def run_report(
     if not log.is_finished and given != Options():
         raise UserError(f"{_STOPPED} Finish it first, with --resume.", "stopped")
     notes = [f"{_STOPPED} Its photos are not in these tables: finish it with --resume."]
-    if log.is_finished and not reread:
+    if log.is_finished and not (reread or layouts.is_as_stored(library, where)):
         notes = []
     elif log.is_finished:
         try:
