@@ -17,6 +17,7 @@ from wheatdet.counting.sources import Photo
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.jobs.adapting.calibrate import fit_model
+from wheatdet.jobs.adapting.learn import gain_interval
 from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.metrics.accuracy import wda
@@ -59,7 +60,7 @@ def calibration(images: list[LabelledImage]) -> str:
         known, rest = np.split(np.random.default_rng(seed).permutation(len(images)), [CHECKED])
         new, left_out = fit_model(model, [scores[x] for x in known], counter.threshold, true[known])
         heads = np.array([np.sum(scores[x] >= new.info.thresholds["count"]) for x in rest])
-        offered = np.abs(left_out - true[known]).sum() < np.abs(before - true)[known].sum()
+        offered = gain_interval((before - true)[known], left_out - true[known])[0] > 0
         errors = [
             x.sum() / true[rest].sum() - 1
             for x in (before[rest], heads, heads if offered else before[rest])

@@ -1,7 +1,9 @@
 """Routes for choosing files: looking through folders, and taking in dropped ones."""
 
 import os
+import secrets
 import string
+from contextlib import suppress
 from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,7 +11,10 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from wheatdet.app.forms import path_of
+from wheatdet.app.requests import Browse, Form, Name
 from wheatdet.app.workspace import Workspace, holds_count, unused
+from wheatdet.counting.inputs import open_raster
 from wheatdet.data.images.folders import is_hidden
 from wheatdet.data.images.reading import MAX_FILE_BYTES, is_image
 from wheatdet.errors import UserError
@@ -32,16 +37,18 @@ _OFFERED = {
     },
     "model": {".safetensors"},
 }
+_LOOSE = "dropped"  # the folder of files that were dropped without one
+_NAMELESS = {_LOOSE, "photos", "images", "pictures", "dcim", "layout", "plots"}
 
 
-def browse(space: Workspace, values: dict[str, Any]) -> dict[str, Any]:
+def browse(space: Workspace, body: Browse) -> dict[str, Any]:
     """Names only: no file's content is served from here."""
-    start = Path(values.get("path") or space.folder or Path.home()).expanduser().absolute()
+    start = path_of(body.path) or space.folder or Path.home()
     folder = next((x for x in (start, *start.parents) if x.is_dir()), Path.home())
     entries = sorted(
         (x for x in folder.iterdir() if not is_hidden(x.name)), key=lambda x: x.name.casefold()
     )
-    suffixes = _OFFERED.get(values.get("for", ""), set())
+    suffixes = _OFFERED.get(body.purpose, set())
     drives = [
         f"{x}:\\" for x in string.ascii_uppercase if os.name == "nt" and Path(f"{x}:\\").exists()
     ]
@@ -55,14 +62,45 @@ def browse(space: Workspace, values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def suggest_out(space: Workspace, values: dict[str, Any]) -> dict[str, Any]:
-    name = Path(values.get("photos") or "count").stem
-    return {"out": str(unused(space.home / "results" / f"{name} {date.today()}"))}
+def suggest(space: Workspace, body: Form) -> dict[str, Any]:
+    """A place for the results that names the trial, and whether the pictures are mosaics."""
+    photos, layout = next(filter(None, map(path_of, body.photos)), None), path_of(body.plots)
+    names = [x.stem if x.is_file() else x.name for x in (layout, photos) if x]
+    if photos and space.home / "dropped" not in photos.parents:
+        names.insert(0, photos.parent.name)
+    telling = dict.fromkeys(x for x in names if x and x.casefold() not in _NAMELESS)
+    name = " ".join(list(telling)[-2:]) or "count"
+    out = unused(space.home / "results" / f"{name[:80]} {date.today()}")
+    return {"out": str(out), "mosaic": bool(photos and _is_mosaic(photos))}
 
 
-def new_batch(space: Workspace, _: dict[str, Any]) -> dict[str, Any]:
-    (folder := unused(space.home / "dropped" / f"photos {date.today()}")).mkdir(parents=True)
-    return {"batch": folder.name, "path": str(folder)}
+def _is_mosaic(path: Path) -> bool:
+    with suppress(OSError, UserError, ModuleNotFoundError):
+        first = min(filter(is_image, path.iterdir()), default=path) if path.is_dir() else path
+        return bool((raster := open_raster(first)) and raster.crs)
+    return False
+
+
+def new_batch(space: Workspace) -> dict[str, Any]:
+    """Its name has no digit or word, because a folder's name can give a photo its date or plot."""
+    name = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in range(10))
+    (space.home / "dropped" / name).mkdir(parents=True)
+    return {"batch": name, "loose": _LOOSE}
+
+
+def sort_batch(space: Workspace, body: Name) -> dict[str, Any]:
+    """What was dropped, each in its role."""
+    if not is_below(body.name):
+        raise UserError(f"{body.name} is not a drop.")
+    tops = sorted((space.home / "dropped" / body.name).iterdir())
+    files = {top: sorted(top.rglob("*")) for top in tops}
+    layouts = [y for x in tops for y in files[x] if y.suffix.lower() in _OFFERED["plots"]]
+    return {
+        "photos": [str(x) for x in tops if any(map(is_image, files[x]))],
+        "layouts": [
+            str(x) for x in layouts if x.suffix.lower() != ".txt" or x.parent.name == _LOOSE
+        ],
+    }
 
 
 async def upload(request: Request) -> Response:

@@ -1,24 +1,21 @@
-"""A count as the page sees it. A picture's own coordinates start at its shown part's corner."""
+"""A count as the page sees it: all its pictures in brief, and one of them in full."""
 
 import hashlib
-import io
 import threading
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from wheatdet.counting.sources import ImageSource
+from wheatdet.app import requests, wording
+from wheatdet.app.pictures import Shown
 from wheatdet.data.boxes import areas, ious
-from wheatdet.data.images.resampling import scaled_size
 from wheatdet.errors import UserError
-from wheatdet.jobs.adapting import learn
-from wheatdet.jobs.edit import Change, edit
+from wheatdet.jobs.adapting.lessons import checked
+from wheatdet.jobs.edit import Change, edit, version_of
+from wheatdet.jobs.history import history, reverse
 from wheatdet.reports.attention import figure_of
-from wheatdet.results.corrections import standing
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.results.summary import Summary
@@ -26,28 +23,7 @@ from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
 from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
-TILE = 512
-_DEEPEST = 9  # halvings; a plot's corner lies on a whole pixel at each
-_AROUND_A_PLOT = 100  # pixels
-
-
-@dataclass(frozen=True)
-class Shown:
-    """A photo, or the part of a mosaic around one plot."""
-
-    source: ImageSource
-    origin: np.ndarray
-    size: np.ndarray
-
-    def to_page(self, stored: Any) -> list[list[float]]:
-        values = np.asarray(stored, float)
-        points = values.reshape(-1, 2) / self.source.to_stored - self.origin
-        return points.round(2).reshape(values.shape).tolist()
-
-    def to_stored(self, values: Any) -> list[float]:
-        return (
-            ((np.reshape(values, (-1, 2)) + self.origin) * self.source.to_stored).ravel().tolist()
-        )
+_SETTLED_BY_A_PLOT = ("mixed_photos", "shared_photo", "other_folder")
 
 
 class Views:
@@ -64,18 +40,14 @@ class Views:
         upward, value = bool(layout and layout.upward), figure_of(summary)[1]
         now = summary.by_subject
         key_of = {row: self.keys[subject] for subject, row in now.items()}
+        # A plot whose photos are left out, or failed, leads to them too.
+        others = {(x.plot, x.date): key for x, key in key_of.items() if isinstance(x, ImageRow)}
 
         def patch(plot: PlotRow, outline: np.ndarray) -> list[Any]:
             photos = sorted(plot.photos, key=lambda x: (x.status == "ok", x.checked))
-            key = key_of.get(photos[0] if photos else plot)
-            return [
-                plot.label,
-                outline.round(2).ravel().tolist(),
-                value(plot),
-                plot.status,
-                plot.note,
-                key,
-            ]
+            key = key_of.get(photos[0] if photos else plot) or others.get((plot.label, plot.date))
+            place, note = outline.round(2).ravel().tolist(), wording.note(plot.reasons)
+            return [plot.label, place, value(plot), plot.status, note, key]
 
         return {
             "items": [self._item(row, x) for row, x in now.items()],
@@ -87,31 +59,36 @@ class Views:
             "plots": list(dict.fromkeys(layout.labels))
             if layout and self.results.library.matcher
             else [],
-            "empty_plots": [x.name for x in summary.plots if x.heads is None],
-            "warning": summary.warning,
+            "is_grid": bool(self.results.library.matcher),
+            "empty_plots": [x.name for x in summary.plots if x.status == "failed"],
             "notes": summary.notes,
             "totals": self._totals(),
         }
 
     def view(self, key: str) -> dict[str, Any]:
         row, summary = self._row(key), self._now()
-        now, edits = summary.by_subject[row], self.results.edits().get(row, [])
+        now = summary.by_subject[row]
         plot = next((x for x in summary.plots if now in x.photos), None)
-        genotype = plot and plot.attributes.get(genotype_column(plot.attributes) or "")
+        reasons = (*now.reasons, *(plot.reasons if plot else ()))
         view = {
             "item": self._item(row, now),
-            "plot": plot and _figures(plot) | {"photos": len(plot.photos), "genotype": genotype},
+            "plot": plot and _plot(plot),
             "totals": self._totals(),
-            "version": len(edits),
-            "can_undo": bool(standing(edits)),
+            "version": version_of(self.results, row),
+            "history": {x: y and y.edit.number for x, y in history(self.results)._asdict().items()},
             "has_quadrat": bool(self.results.library.ground_of(row.entry).quadrat_m),
+            "is_photo": row.region is None,
+            "is_duplicate": isinstance(now, ImageRow) and bool(now.duplicate_of),
+            "can_confirm": any(x.code in _SETTLED_BY_A_PLOT for x in reasons),
+            "area": now.area_m2,
+            "heads_inside": now.figures and now.figures.heads_inside,
         }
         if not row.tally:
-            return view | {"problem": now.note}
+            return view | {"problem": wording.note(now.reasons)}
         try:
             shown = self._shown(row)
         except UserError as error:
-            return view | {"problem": str(error)}
+            return view | {"problem": wording.refusal(error), "is_lost": True}
         found, marks = row.tally.detections, self.results.marks(row)
         faint = found.candidates[found.candidates.scores < found.threshold].boxes
         if len(marks.boxes):  # in parts, because a mosaic's plot has thousands of each
@@ -135,30 +112,23 @@ class Views:
             "outline": None if outline is None else shown.to_page(outline),
         }
 
-    def edit(self, key: str, values: dict[str, Any]) -> dict[str, Any]:
+    def edit(self, key: str, asked: requests.Edit) -> dict[str, Any]:
         row = self._row(key)
-        try:
-            for name in values.keys() & {"box", "to"}:
-                values[name] = self._shown(row).to_stored(values[name])
-            change = Change(**values)
-        except (TypeError, ValueError) as error:
-            raise UserError("That is not an edit.") from error
-        edit(self.results, row, change)
+        if len(asked.to) % 2:
+            raise UserError("A position is two numbers.")
+        box, to = (self._shown(row).to_stored(x) if x else [] for x in (asked.box, asked.to))
+        edit(
+            self.results, row, Change(asked.action, box, to, asked.plot, asked.version, asked.date)
+        )
         return self.view(key)
 
+    def reverse(self, number: int) -> dict[str, Any]:
+        """Undo or redo. The view is of the picture that this changed."""
+        done = reverse(self.results, number)
+        return self.view(self.keys[done.subject]) | {"reversed": done.action}
+
     def tile(self, key: str, halvings: int, column: int, row: int) -> bytes:
-        shown, scale = self._shown(self._row(key)), 0.5 ** min(halvings, _DEEPEST)
-        low = (shown.origin * scale).astype(int) + TILE * np.array([column, row])
-        end = np.minimum(
-            np.ceil((shown.origin + shown.size) * scale), scaled_size(shown.source.size, scale)
-        )
-        if ((high := np.minimum(low + TILE, end).astype(int)) <= low).any():
-            pixels = np.zeros((1, 1, 3), np.uint8)  # a sliver that rounding made
-        else:
-            x1, y1, x2, y2 = np.r_[low, high].tolist()
-            pixels = shown.source.read(scale, (x1, y1, x2, y2))[0]
-        Image.fromarray(pixels).save(data := io.BytesIO(), "JPEG", quality=88)
-        return data.getvalue()
+        return self._shown(self._row(key)).tile(halvings, column, row)
 
     def _row(self, key: str) -> Subject:
         if self._rows.get(key) not in self._now().by_subject:
@@ -170,15 +140,11 @@ class Views:
         path = self.results.file_of(row).resolve()
         # A picture's id shows that it is the one that the user had counted. 0.1.0 kept none.
         if not seen.is_identified and not any(map(path.is_relative_to, allowed)):
-            raise UserError(
-                f"To see {seen.name}, start `wheatdet app` with the folder that holds it."
-            )
-        source, now = self.results.picture(row), self._now().by_subject[row]
-        low, high = np.zeros(2), np.array(source.size)
-        if isinstance(now, PlotRow) and now.outline is not None:
-            low = (now.outline.min(axis=0) - _AROUND_A_PLOT).clip(0) // 2**_DEEPEST * 2**_DEEPEST
-            high = np.minimum(now.outline.max(axis=0) + _AROUND_A_PLOT, high)
-        return Shown(source, low, (high - low).astype(int))
+            raise UserError(f"To see {seen.name}, say where the photos are.")
+        now = self._now().by_subject[row]
+        return Shown.of(
+            self.results.picture(row), now.outline if isinstance(now, PlotRow) else None
+        )
 
     def _now(self) -> Summary:
         with self._lock:
@@ -190,23 +156,37 @@ class Views:
         return _figures(now) | {"key": self.keys[row], "name": name, "plot": plot, "date": now.date}
 
     def _totals(self) -> dict[str, Any]:
-        summary, done = self._now(), list(learn.checked(self.results).values())
+        summary = self._now()
         return {
             "heads": summary.heads,
             "model_heads": sum(x.model_heads for x in summary.counted),
             "density": summary.heads_per_m2,
-            "checked": len(done),
-            "bias": learn.field_bias(done),
+            "checked": len(checked(self.results)),
         }
 
 
 def _key(subject: Subject) -> str:
+    """It changes with the pixels that are shown, so the browser may keep their tiles."""
     first = subject.entry.sightings[-1]
-    own = ascii((first.place, first.photo, subject.entry.arrival, subject.region))
+    mosaic = subject.entry.count and subject.entry.count.mosaic
+    outline = (
+        mosaic.regions[subject.region].outline if mosaic and subject.region is not None else ()
+    )
+    own = ascii((first.place, first.photo, subject.entry.arrival, subject.region, outline))
     return hashlib.md5(own.encode(), usedforsecurity=False).hexdigest()[:14]
 
 
 def _figures(row: Row) -> dict[str, Any]:
     density = row.heads_per_m2 and round(row.heads_per_m2, 1)
-    own = {x: getattr(row, x) for x in ("heads", "model_heads", "status", "note", "checked")}
-    return own | {"density": density}
+    own = {x: getattr(row, x) for x in ("heads", "model_heads", "status", "checked")}
+    return own | {"density": density, "note": wording.note(row.reasons)}
+
+
+def _plot(plot: PlotRow) -> dict[str, Any]:
+    """Its note has only what none of its photos says."""
+    of_photos = {y.code for x in plot.photos for y in x.reasons}
+    return _figures(plot) | {
+        "note": wording.note([x for x in plot.reasons if x.code not in of_photos]),
+        "photos": len(plot.photos),
+        "genotype": plot.attributes.get(genotype_column(plot.attributes, plot.genotypes_by) or ""),
+    }

@@ -11,7 +11,8 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from wheatdet.errors import UserError, explain
+from wheatdet.app import wording
+from wheatdet.errors import UserError
 from wheatdet.jobs.parallel import progress_listeners
 
 
@@ -29,7 +30,7 @@ def about(field: str) -> Iterator[None]:
     except FieldError:
         raise
     except Exception as error:
-        if message := explain(error):
+        if message := wording.refusal(error):
             raise FieldError(message, field) from error
         raise
 
@@ -91,7 +92,7 @@ def _run(sender: Connection, work: Callable[..., Any], arguments: tuple[Any, ...
         with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
             sender.send({"state": "done", "result": work(*arguments)})
     except Exception as error:
-        if not (message := explain(error)):
+        if not (message := wording.refusal(error)):
             traceback.print_exc()
         message = message or f"This is a fault in wheatdet: {error!r}"
         sender.send({"state": "failed", "error": message, "field": getattr(error, "field", None)})

@@ -8,18 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wheatdet.app import work
+from wheatdet.app import trial, work
+from wheatdet.app.recent import Recent
 from wheatdet.app.views import Views
 from wheatdet.app.worker import Worker
 from wheatdet.errors import UserError
-from wheatdet.jobs.counting.report import is_up_to_date
+from wheatdet.jobs.counting.inspection import stamp_of
 from wheatdet.outputs.ledger import JOURNAL
-from wheatdet.results.count_results import CountResults
+from wheatdet.results import corrections
+from wheatdet.results.count_results import PUBLISHED, CountResults
 from wheatdet.results.log import MAIN
 from wheatdet.results.migrations.opening import holds_count, is_earlier, open_log
 
 _QUIET_SECONDS = 3  # after the last edit, the tables are rebuilt
-_PUBLISHING = ("count", "resume", "recount", "tables")  # jobs that write the tables themselves
+_PUBLISHING = ("count", "update", "settings")  # jobs that write the tables themselves
 _DEEPEST, _MOST_FOLDERS = 3, 3000  # of the search for earlier results
 
 
@@ -37,10 +39,10 @@ class OpenCount:
     def views(self) -> Views:
         """Read again whenever a job has changed the count."""
         with self._opening:
-            if not self._views or self._views[0] != self._stamp():
-                stamp, results = self._stamp(), CountResults.open(self.root)
+            if not self._views or self._views[0] != stamp_of(self.root / MAIN):
+                stamp, results = stamp_of(self.root / MAIN), CountResults.open(self.root)
                 self._views = (stamp, Views(results, self._chosen))
-                if not is_earlier(self.root) and not is_up_to_date(results):
+                if not is_earlier(self.root) and not results.is_published:
                     self.rebuild_soon()
             return self._views[1]
 
@@ -55,11 +57,20 @@ class OpenCount:
 
     @property
     def changed_at(self) -> float:
-        return (self.root / JOURNAL).stat().st_mtime
+        return (self.root / JOURNAL).stat().st_mtime if holds_count(self.root) else 0
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.job and self.job.is_running)
+
+    @property
+    def stamp(self) -> str:
+        """It changes with any record or edit, and costs no reading."""
+        return ascii([stamp_of(self.root / x) for x in (MAIN, corrections.NAME)])
 
     def start(self, job: Callable[..., Any], *arguments: Any) -> Worker:
         with self._starting:
-            if self.job and self.job.is_running:
+            if self.is_busy:
                 raise UserError("Another job is running on these results. Wait for it, or stop it.")
             self.job = Worker(job, *arguments)
             return self.job
@@ -74,8 +85,9 @@ class OpenCount:
     def rebuild_now(self) -> None:
         """Bring the tables up to the last edit."""
         with self._starting:
-            counting = self.job and self.job.is_running and self.job.status["kind"] in _PUBLISHING
-            if counting or not self.has_results or is_up_to_date(self.views.results):
+            if self.job and self.is_busy and self.job.status["kind"] in _PUBLISHING:
+                raise UserError("These results are being updated. Download them when that ends.")
+            if not self.has_results or (self.views.results.is_published and not self._touched()):
                 return
             self.rebuild = Worker(work.tables, self.root)
             if error := self.rebuild.wait().get("error"):
@@ -91,12 +103,10 @@ class OpenCount:
         with suppress(UserError, OSError):  # the page shows `rebuild`'s error
             self.rebuild_now()
 
-    def _stamp(self) -> object:
-        return (
-            (x.st_size, x.st_mtime_ns)
-            if (path := self.root / MAIN).is_file() and (x := path.stat())
-            else None
-        )
+    def _touched(self) -> bool:
+        """Whether a spreadsheet has saved a table since they were written."""
+        written = (self.root / PUBLISHED).stat().st_mtime_ns
+        return any(x.stat().st_mtime_ns > written for x in trial.downloads(self.root).values())
 
 
 class Workspace:
@@ -104,6 +114,7 @@ class Workspace:
         self.home = Path.home() / "wheatdet"  # for dropped photos, the sample, and new results
         self.folder = folder.resolve() if folder else None
         self.chosen = {self.home, *filter(None, [self.folder])}
+        self.recent = Recent(self.home / "recent.json")
         self.counts: dict[str, OpenCount] = {}
         self.previews: set[Worker] = set()
 
@@ -111,13 +122,20 @@ class Workspace:
         count = OpenCount(root.expanduser().resolve(), self.chosen)
         return self.counts.setdefault(count.id, count)
 
+    def count(self, id: str) -> OpenCount:
+        if id not in self.counts:
+            self.earlier()
+        if id not in self.counts:
+            raise UserError("These results are not open. Open them from the start page.")
+        return self.counts[id]
+
     def earlier(self) -> list[OpenCount]:
-        """Newest first."""
-        for top in (self.folder or Path.cwd(), self.home):
-            for root in _results_below(top):
-                self.open(root)
-        found = [x for x in self.counts.values() if holds_count(x.root)]
-        return sorted(found, key=lambda x: -x.changed_at)
+        """Newest first. Remembered ones are listed even if they are gone: a drive may be away."""
+        known = self.recent.read()
+        below = (y for x in (self.folder or Path.cwd(), self.home) for y in _results_below(x))
+        found = dict.fromkeys(self.open(x) for x in (*below, *map(Path, known)))
+        hidden = {x for x, listing in known.items() if listing.hidden}
+        return sorted((x for x in found if str(x.root) not in hidden), key=lambda x: -x.changed_at)
 
     def run(self, job: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         """A short job that belongs to no results."""

@@ -1,35 +1,54 @@
 """One edit of a photo or a mosaic's plot: checked against how things stand now, then saved."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.data.boxes import as_boxes, clip
 from wheatdet.errors import UserError
-from wheatdet.results.corrections import Step, standing
+from wheatdet.results.corrections import Corrections, Step, standing
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.library import Subject
+from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.revision import counted_boxes
 from wheatdet.results.targets import ONLY_THIS_COPY, WHOLE_PICTURE, target_of
 from wheatdet.trials.dates import date_in, is_iso
 
 _EXACTLY = 0.9  # IoU; positions are saved rounded
-_CHANGED = "This picture was changed in another tab. It is now shown as it stands."
+_CHANGED = "This picture was changed in another window, so that was not saved. Look at it again."
+
+Action = Literal[
+    "add", "remove", "move", "frame", "plot", "date", "check", "uncheck", "exclude", "include",
+    "distinct", "undo",
+]  # fmt: skip
+
+
+class Version(NamedTuple):
+    """How a picture stood when a person looked at it."""
+
+    boxes: int  # a mark of the model's boxes, which a recount changes
+    edits: int  # each edit adds one
 
 
 @dataclass(frozen=True)
 class Change:
     """Positions are in the pixels of `detections.csv`."""
 
-    # add, remove, move, frame, plot, date, check, uncheck, exclude, include, distinct or undo
-    action: str
+    action: Action
     box: Sequence[float] = ()
     to: Sequence[float] = ()  # where a box moves; or a frame's eight coordinates
     plot: str = ""
-    version: int | None = None  # the number of edits that the person has seen
+    version: Version | None = None
     date: str = ""
+
+
+def version_of(results: CountResults, subject: Subject) -> Version:
+    boxes = subject.tally.detections.heads.boxes.tobytes() if subject.tally else b""
+    return Version(zlib.crc32(boxes), len(results.edits().get(subject, [])))
 
 
 def edit(results: CountResults, subject: Subject, change: Change) -> None:
@@ -39,9 +58,26 @@ def edit(results: CountResults, subject: Subject, change: Change) -> None:
         )
 
 
+def place_ahead(root: Path, library: Library, moves: Mapping[str, str]) -> None:
+    """Give photos their plots, by name, before they are counted: a stop must not lose that."""
+    entries = [x for x in library.entries if x.seen.name in moves and not x.gone]
+    steps = [_moved(library, x, moves[x.seen.name]) for x in entries]
+    corrections = Corrections(root)
+    for entry, step in zip(entries, steps, strict=True):
+        corrections.add(target_of(library, Subject(entry)), [step])
+
+
+def _moved(library: Library, entry: Entry, plot: str) -> Step:
+    if not library.matcher:
+        raise UserError("A photo can be moved only where the count has a layout.")
+    if plot and library.matcher.plot_named(plot, entry.history) is None:
+        raise UserError(f"The layout has no plot {plot}.")
+    return Step("plot", value=plot)
+
+
 def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step]:
     action, edits = change.action, results.edits().get(subject, [])
-    if action in ("check", "undo") and change.version not in (None, len(edits)):
+    if change.version not in (None, version_of(results, subject)):
         raise UserError(_CHANGED)
     if action == "undo":
         if not (left := standing(edits)):
@@ -58,22 +94,21 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
             raise UserError("A photo's date is a day, as year-month-day.")
         return [Step("date", value=date)]
     if action == "plot":
-        if not (matcher := results.library.matcher):
-            raise UserError("A photo can be moved only where the count has a layout.")
-        if change.plot and matcher.plot_named(change.plot, subject.entry.history) is None:
-            raise UserError(f"The layout has no plot {change.plot}.")
-        return [Step("plot", value=change.plot)]
+        return [_moved(results.library, subject.entry, change.plot)]
     if not subject.tally:
         raise UserError("Nothing was counted here, so there is nothing to correct.")
     if action == "frame":
         if not results.library.ground_of(subject.entry).quadrat_m or len(change.to) != 8:
             raise UserError("A frame has four corners, and needs a count with the frame's size.")
-        return [Step("corner", x) for x in Quadrat.of_user(np.array(change.to, float)).corners]
+        try:
+            return [Step("corner", x) for x in Quadrat.of_user(np.array(change.to, float)).corners]
+        except UserError:
+            raise UserError(
+                "Those corners do not make a frame: one is inside, or in line."
+            ) from None
     marks = results.marks(subject)
     if action == "check":
         return marks.snapshot()
-    if action not in ("add", "remove", "move"):
-        raise UserError(f"There is no edit called {action}.")
     if action == "add":
         return [marks.step("add", _placed(results, subject, change.box))]
     if len(change.box) != 4 or not marks.overlap(change.box).max(initial=0) >= _EXACTLY:

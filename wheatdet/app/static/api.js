@@ -26,13 +26,28 @@ export function get(path) {
 
 /** @param {string} path @param {object} values */
 export function post(path, values = {}) {
-  // With keepalive, an edit is saved even if the tab closes at once.
-  return request(path, { method: "POST", body: JSON.stringify(values), keepalive: true });
+  // With keepalive, an edit is saved even if the tab closes at once. It is only for short bodies.
+  const body = JSON.stringify(values);
+  return request(path, { method: "POST", body, keepalive: body.length < 10_000 });
 }
 
 /** @param {string} name @param {File} file */
 export function upload(name, file) {
   return request(`upload?name=${encodeURIComponent(name)}`, { method: "PUT", body: file });
+}
+
+const windows = new BroadcastChannel("edits");
+
+/** Tell the other windows that something was saved. @template Answer @param {Answer} answer */
+export function announce(answer) {
+  windows.postMessage(null);
+  return answer;
+}
+
+/** Another browser cannot announce, so coming back counts too. @param {() => void} action @param {AbortSignal} signal */
+export function whenChangedElsewhere(action, signal) {
+  windows.addEventListener("message", action, { signal });
+  addEventListener("focus", action, { signal });
 }
 
 /**

@@ -21,7 +21,7 @@ export async function choose(purpose, from) {
   /** @param {string} path */
   async function show(path) {
     /** @type {Folder} */
-    const folder = await post("browse", { path, for: purpose });
+    const folder = await post("browse", { path, purpose });
     /** @param {string[]} place */
     const link = ([name, target]) => button(name, () => show(target), "link");
     const rows = [

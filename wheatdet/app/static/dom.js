@@ -39,8 +39,10 @@ function nodes(child) {
  */
 export function button(label, action, className = "") {
   const element = h("button", { type: "button", className }, label);
-  element.onclick = async () => {
-    if (element.classList.contains("busy")) return;
+  element.onclick = async (event) => {
+    // The second half of a double click may meet another photo, or another screen.
+    const isEcho = event.detail > 1 && !element.classList.contains("repeats");
+    if (isEcho || element.classList.contains("busy")) return;
     element.classList.add("busy");
     try {
       await action();
@@ -55,12 +57,28 @@ export function button(label, action, className = "") {
 let toastTimer = 0;
 
 /** @param {unknown} message */
-export function toast(message) {
+export function toast(message, className = "") {
   const element = /** @type {HTMLElement} */ (document.getElementById("toast"));
   element.textContent = message instanceof Error ? message.message : String(message);
-  element.hidden = false;
+  Object.assign(element, { hidden: false, className });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => element.toggleAttribute("hidden", true), 7000);
+  toastTimer = setTimeout(() => element.toggleAttribute("hidden", true), className ? 3500 : 9000);
+}
+
+/** @param {string} message that is no failure */
+export function inform(message) {
+  toast(message, "news");
+}
+
+/** @param {string} note */
+export function sentence(note) {
+  return note && `${note[0].toUpperCase()}${note.slice(1)}${note.endsWith(".") ? "" : "."}`;
+}
+
+/** The end of a name tells photos apart, so a long one loses its middle. @param {string} name */
+export function clipped(name) {
+  const at = Math.max(name.length - 22, 0);
+  return h("span", "clipped", h("span", "", name.slice(0, at)), h("span", "", name.slice(at)));
 }
 
 /** @param {Child[]} links */

@@ -1,29 +1,27 @@
 import { post, upload } from "./api.js";
 import { h, many, toast } from "./dom.js";
 
-const LAYOUT = /\.(csv|xlsx?|ods|geojson|gpkg)$/i;
-
 /**
  * Dropped files are copied into wheatdet's own folder.
- * @param {(photos: string, layout: string) => void} done either may be empty
+ * @param {string} invitation
+ * @param {(found: {photos: string[], layouts: string[]}) => unknown} done
  */
-export function dropZone(done) {
-  const words = h("span", "", "or drop photos, a folder or a layout here");
+export function dropZone(invitation, done) {
+  const words = h("span", "", invitation);
   const picker = h("input", { type: "file", multiple: true, hidden: true });
   const zone = h("label", "drop", words, picker);
 
   /** @param {[string, File][]} files */
   async function take(files) {
     if (!files.length) return;
-    const { batch, path } = await post("batch");
-    const layouts = [];
+    const { batch, loose } = await post("batch");
     for (const [index, [name, file]] of files.entries()) {
       words.textContent = `Copying ${index + 1} of ${files.length}…`;
-      const saved = await upload(`${batch}/${name}`, file);
-      if (LAYOUT.test(name)) layouts.push(saved.path);
+      await upload(name.includes("/") ? `${batch}/${name}` : `${batch}/${loose}/${name}`, file);
     }
-    words.textContent = `Copied ${many(files.length, "file")}.`;
-    done(files.length > layouts.length ? path : "", layouts.length === 1 ? layouts[0] : "");
+    await done(await post("dropped", { name: batch }));
+    words.textContent = `Copied ${many(files.length, "file")}. You can drop more.`;
+    picker.value = ""; // or the same file, mended, could not be picked again
   }
 
   /** @param {unknown} error */

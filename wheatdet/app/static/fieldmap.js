@@ -1,100 +1,147 @@
-import { fill, h, number } from "./dom.js";
+// The field map's card: which map, which plot, and the ways to a doubtful one.
+import { button, fill, h, number, sentence } from "./dom.js";
+import { drawField } from "./plots.js";
 
-// Light to dark, so that it reads without colour too.
-const RAMP = ["#f7f4c8", "#a8d58a", "#3f9b6b", "#1d5f6e", "#1b2a55"];
-const [WIDTH, HEIGHT, ROOM_FOR_TEXT] = [800, 340, 56];
+const CHIPS = 10;
+/** @type {Record<string, Point>} */
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {import("./dom.js").Child[]} children */
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  return fill(element, children);
-}
+/** A plot that has no photo has nothing to look at. @param {Patch} patch */
+const isDoubtful = ([, , , status, , key]) =>
+  key !== null && (status === "review" || status === "failed");
 
-/** @param {number} share */
-function shade(share) {
-  const step = Math.min(Math.floor(share * 4), 3);
-  return `color-mix(in srgb, ${RAMP[step]}, ${RAMP[step + 1]} ${((share * 4 - step) * 100).toFixed()}%)`;
-}
-
-/** @param {Overview} overview @param {(key: string) => void} open */
-export function fieldMap({ maps, unit }, open) {
-  const place = h("div", "map");
+/** @param {Overview} overview @param {Place} place @param {(key: string, order: string[]) => void} open */
+export function fieldMap({ maps, unit, is_grid, items }, place, open) {
+  const body = h("div", "");
   const menu = h(
     "select",
     { ariaLabel: "Date" },
-    maps.map((map) => h("option", "", map.title)),
-  );
-  menu.onchange = () => fill(place, drawing(maps[menu.selectedIndex].plots, unit, open));
-  fill(place, drawing(maps[0].plots, unit, open));
-  const which = maps.length > 1 ? menu : h("span", "quiet", maps[0].title);
-  return h("section", "card", h("div", "heading", h("h2", "grow", "Field map"), which), place);
-}
-
-/** @param {Patch[]} plots @param {string} unit @param {(key: string) => void} open */
-function drawing(plots, unit, open) {
-  /** @type {(values: number[]) => Point} */
-  const range = (values) =>
-    values.reduce(
-      ([a, b], x) => [Math.min(a, x), Math.max(b, x)],
-      /** @type {Point} */ ([Infinity, -Infinity]),
-    );
-  /** @type {(outline: number[], axis: number) => number[]} */
-  const along = (outline, axis) => outline.filter((_, index) => index % 2 === axis);
-  const [xs, ys] = [0, 1].map((axis) =>
-    range(plots.flatMap(([, outline]) => along(outline, axis))),
-  );
-  const zoom = Math.min(WIDTH / (xs[1] - xs[0]), HEIGHT / (ys[1] - ys[0]));
-  const [low, high] = range(plots.flatMap(([, , value]) => value ?? []));
-
-  const shapes = plots
-    .toSorted((a, b) => Number(a[3] === "review") - Number(b[3] === "review"))
-    .map(([label, outline, value, status, note, key]) => {
-      const points = outline.map((x, index) => (x - (index % 2 ? ys : xs)[0]) * zoom);
-      const share = value === null ? 0 : (value - low) / (high - low || 1);
-      const [[left, right], [top, bottom]] = [0, 1].map((axis) => range(along(points, axis)));
-      const middle = {
-        x: (left + right) / 2,
-        y: (top + bottom) / 2,
-        fill: share > 0.45 ? "#fff" : "#1c2620",
-      };
-      const shape = svg(
-        "g",
-        { class: `${status} ${key ? "opens" : ""}` },
-        svg("title", {}, `${label}: ${number(value)}${note && `\n${note}`}`),
-        svg("polygon", {
-          points: points.join(" "),
-          fill: value === null ? "#e4e6e1" : shade(share),
-        }),
-        Math.min(right - left, bottom - top) > ROOM_FOR_TEXT && [
-          svg(
-            "text",
-            { ...middle, dy: -8, class: "label" },
-            label.length * 7 > right - left ? `…${label.slice(-6)}` : label,
-          ),
-          svg("text", { ...middle, dy: 14 }, `${status === "review" ? "! " : ""}${number(value)}`),
-        ],
+    maps.map(({ title, plots }) => {
+      const doubtful = plots.filter(isDoubtful).length;
+      return h(
+        "option",
+        { value: title },
+        title || "No date",
+        doubtful > 0 && ` (${number(doubtful)} to look at)`,
       );
-      if (key) shape.addEventListener("click", () => open(key));
-      return shape;
-    });
-  const [width, height] = [xs, ys].map(([a, b]) => (b - a) * zoom + 6);
-  const ramp = h("span", "ramp");
-  ramp.style.background = `linear-gradient(to right, ${RAMP})`;
-  return [
-    svg(
-      "svg",
-      { viewBox: `-3 -3 ${width} ${height}`, width, role: "img", "aria-label": "Field map" },
-      shapes,
-    ),
-    h(
+    }),
+  );
+  const known = maps.findIndex(({ title }) => title === place.map);
+  menu.selectedIndex = known < 0 ? maps.length - 1 : known;
+
+  function show() {
+    const { title, plots } = maps[menu.selectedIndex];
+    place.map = title;
+    const doubtful = plots.filter(isDoubtful);
+    const { picture, shapes, centres, legend } = drawField(plots, isDoubtful, is_grid, unit);
+    const detail = h(
       "p",
-      "quiet legend",
-      low <= high && [`${unit}: ${number(low)}`, ramp, number(high)],
-      h("span", "key review"),
-      "to look at",
-      h("span", "key"),
-      "no figure",
-    ),
-  ];
+      "quiet detail",
+      "Click a plot to open it. Or use the arrow keys, N for the next to look at, and Enter.",
+    );
+    let at = plots.findIndex(([label]) => label === place.plot);
+    const returning = at >= 0 && place.fromMap;
+    at = at >= 0 ? at : Math.max(plots.findIndex(isDoubtful), 0);
+
+    /** Going on from there leads through this map's doubtful plots first. @param {Patch} patch */
+    function enter(patch) {
+      if (!patch[5]) return;
+      place.plot = patch[0];
+      const byKey = new Map(items.map((item) => [item.key, item]));
+      /** @param {Item | undefined} item */
+      const visit = (item) => JSON.stringify([item?.plot, item?.date]);
+      const ranks = new Map(
+        [...new Set([...doubtful, ...plots])].map(([, , , , , key], rank) => [
+          visit(byKey.get(key ?? "")),
+          rank,
+        ]),
+      );
+      const ranked = items.flatMap((item) =>
+        ranks.has(visit(item)) ? [{ key: item.key, rank: ranks.get(visit(item)) ?? 0 }] : [],
+      );
+      open(
+        patch[5],
+        ranked.sort((a, b) => a.rank - b.rank).map(({ key }) => key),
+      );
+    }
+
+    /** @param {number} index */
+    function describe(index) {
+      const [label, , value, status, note] = plots[index];
+      fill(
+        detail,
+        h("b", "", label),
+        `: ${status === "excluded" ? "left out" : number(value)}. ${sentence(note)}`,
+      );
+    }
+
+    /** @param {Point} way */
+    function neighbour([dx, dy]) {
+      const costs = centres.map(([x, y]) => {
+        const [ox, oy] = [x - centres[at][0], y - centres[at][1]];
+        return ox * dx + oy * dy > 1
+          ? ox * dx + oy * dy + 3 * Math.abs(ox * dy + oy * dx)
+          : Infinity;
+      });
+      return costs.reduce((least, cost, index) => (cost < costs[least] ? index : least), at);
+    }
+
+    for (const [index, shape] of shapes.entries()) {
+      shape.setAttribute("tabindex", index === at ? "0" : "-1");
+      shape.onclick = () => enter(plots[index]);
+      shape.onpointerenter = () => describe(index);
+      shape.onfocus = () => {
+        shapes[at].setAttribute("tabindex", "-1");
+        shape.setAttribute("tabindex", "0");
+        at = index;
+        describe(index);
+      };
+    }
+    const field = h("div", "map", picture);
+    field.onkeydown = (event) => {
+      if (event.altKey || event.ctrlKey || event.metaKey) return;
+      if (event.key in ARROWS) shapes[neighbour(ARROWS[event.key])].focus();
+      else if (event.key === "Enter" || event.key === " ") enter(plots[at]);
+      else if (event.key.toLowerCase() === "n") {
+        const next = plots.findIndex((patch, index) => index > at && isDoubtful(patch));
+        shapes[next >= 0 ? next : plots.findIndex(isDoubtful)]?.focus();
+      } else return;
+      event.preventDefault();
+    };
+    const chips = doubtful.slice(0, CHIPS).map((patch) =>
+      Object.assign(
+        button(patch[0], () => enter(patch), "chip"),
+        { title: patch[4] },
+      ),
+    );
+    fill(
+      body,
+      doubtful.length > 0 &&
+        h(
+          "div",
+          "actions chips",
+          h("b", "", "To look at:"),
+          chips,
+          doubtful.length > CHIPS && `and ${number(doubtful.length - CHIPS)} more`,
+        ),
+      field,
+      detail,
+      legend,
+    );
+    if (!returning) return;
+    // Once it is on the page. The map scrolls to the plot, and the page keeps its place.
+    queueMicrotask(() => {
+      const top = scrollY;
+      shapes[at].focus();
+      scrollTo(0, top);
+    });
+  }
+
+  menu.onchange = () => {
+    place.fromMap = false;
+    show();
+  };
+  show();
+  const which = maps.length > 1 ? menu : h("span", "quiet", maps[0].title);
+  return h("section", "card", h("div", "heading", h("h2", "grow", "Field map"), which), body);
 }

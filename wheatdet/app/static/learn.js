@@ -3,103 +3,92 @@ import { button, h, many } from "./dom.js";
 const WANTED = 10;
 
 /**
- * @param {Overview} overview
+ * @param {string} id @param {Overview} overview
  * @param {Job | null} job the last one
- * @param {(job: string, values?: object) => Promise<void>} run
+ * @param {(job: string) => Promise<void>} run
  * @param {(order: Item[]) => unknown} check
  */
-export function learnCard(overview, job, run, check) {
-  const { checked, bias } = overview.totals;
-  const enough = checked >= overview.fine_tune_from;
-  const fineTune = enough && overview.can_fine_tune;
+export function learnCard(id, { learning, totals, items }, job, run, check) {
+  const { model, bias, held_out, lesson } = learning;
   // The keys are hashes, so their order is random but stays the same. Doubtful photos alone would mislead.
-  const unchecked = overview.items.filter(
+  const unchecked = items.filter(
     (item) => !item.checked && item.heads !== null && item.status !== "excluded",
   );
   const atRandom = unchecked.toSorted((a, b) => (a.key < b.key ? -1 : 1));
-  const done = job?.state === "done" ? job : null;
+  const more = totals.checked > held_out ? " that it did not learn from" : "";
+  // A verdict on these very pictures would only be repeated.
+  const isNew = !lesson || lesson.in_use || lesson.judged_on !== held_out;
   return h(
     "section",
-    "card stack",
+    "card stack learning",
     h("h2", "", "How good is it here?"),
+    h("small", "", `Counted with ${model}.`),
     bias
-      ? estimate(bias, checked)
+      ? estimate(bias, held_out, more, learning.foreign)
       : h(
           "p",
           "",
-          `Check ${WANTED} pictures, and wheatdet shows how far the model is off in this field.`,
+          `Check ${WANTED} pictures${more}, and wheatdet shows how far the model is off in this field.`,
         ),
     unchecked.length > 0 && button("Check some at random", () => check(atRandom)),
-    checked >= 3 &&
+    learning.can_calibrate &&
       button(
-        fineTune ? "Fine-tune on my checks" : "Calibrate on my checks",
-        () => run("learn", { fine_tune: fineTune }),
-        checked >= WANTED ? "primary" : "",
+        "Calibrate on my checks",
+        () => run("calibrate"),
+        isNew && held_out >= WANTED ? "primary" : "",
       ),
-    fineTune && [
-      h("small", "", "It takes about five minutes."),
-      button("Only calibrate", () => run("learn"), "link"),
-    ],
-    enough &&
-      !fineTune &&
-      h(
-        "small",
-        "",
-        'There are enough to fine-tune on. That needs the Python package: pip install ".[app,onnx]" in a checkout of wheatdet.',
-      ),
-    done?.kind === "learn" && verdict(/** @type {Lesson} */ (done.result), run),
-    checked > 0 && button("Export as a data set", () => run("export"), "link"),
-    done?.kind === "export" &&
-      h("p", "success", `The checked pictures and their boxes are in ${done.result}`),
+    lesson && verdict(id, lesson),
+    totals.checked > 0 && button("Export as a data set", () => run("export"), "link"),
+    job?.state === "done" &&
+      job.kind === "export" &&
+      h("p", "success", `The checked pictures and their boxes are in ${job.result}`),
   );
 }
 
-/** @param {number} value */
-const signed = (value, digits = 0) =>
-  value.toLocaleString(undefined, { signDisplay: "exceptZero", maximumFractionDigits: digits });
+/** @param {number} share */
+const signed = (share) =>
+  share.toLocaleString(undefined, { style: "percent", signDisplay: "exceptZero" });
 
-/** @param {number[]} bias @param {number} checked */
-function estimate([share, low, high], checked) {
+/** @param {number[]} bias @param {number} checked @param {string} which @param {boolean} foreign */
+function estimate([share, low, high], checked, which, foreign) {
   const percent = Math.abs(100 * share).toFixed();
   const words =
     percent === "0" ? "the right total" : `${percent}% too ${share < 0 ? "few" : "many"}`;
+  const unseen = foreign ? " that your model was not trained on" : "";
   return [
-    h("p", "", `In ${many(checked, "checked picture")} the model counts `, h("b", "", words), "."),
+    h(
+      "p",
+      "",
+      `In ${many(checked, "checked picture")}${which}, the model counts `,
+      h("b", "", words),
+      ".",
+    ),
     h(
       "small",
       "",
-      `For the whole field: ${signed(100 * low)}% to ${signed(100 * high)}% (90% interval), if they are a fair sample.`,
+      `For the whole field: ${signed(low)} to ${signed(high)} (90% interval), if they are a fair sample${unseen}.`,
     ),
   ];
 }
 
-/** @param {Lesson} lesson @param {(job: string, values: object) => Promise<void>} run */
-function verdict(lesson, run) {
-  /** @param {"th" | "td"} tag @param {string[]} cells */
-  const row = (tag, ...cells) =>
-    h(
-      "tr",
-      "",
-      cells.map((cell) => h(tag, "", cell)),
-    );
+/** @param {string} id @param {Lesson} lesson */
+function verdict(id, { model, in_use, judged_on, error_before, error_after }) {
+  const href = `#/results/${id}/recount/${encodeURIComponent(model)}`;
   return h(
     "div",
     "verdict stack",
-    h("b", "", `${lesson.method}: ${lesson.better ? "better" : "no better"}`),
+    h("b", "", model ? "Calibrated: better" : "Calibrated: not shown to be better"),
     h(
-      "table",
+      "p",
       "",
-      row("th", "Heads a picture", "Before", "After"),
-      row("td", "Mean error", lesson.error_before.toFixed(1), lesson.error_after.toFixed(1)),
-      row("td", "Bias", signed(lesson.bias_before, 1), signed(lesson.bias_after, 1)),
+      `The mean error is ${error_before.toFixed(1)} heads a picture before, and ${error_after.toFixed(1)} after.`,
     ),
     h(
       "small",
       "",
-      `On ${many(lesson.photos, "checked picture")}, each by a model that did not learn from it.`,
+      `On ${many(judged_on, "checked picture")}, each by a model that did not learn from it.`,
     ),
-    lesson.better
-      ? button("Recount the rest with it", () => run("recount", { model: lesson.model }), "primary")
-      : h("p", "", "The counts stay as they are."),
+    !model && h("p", "", "That is no gain beyond chance, so the counts stay as they are."),
+    model && !in_use && h("a", { href, className: "button primary" }, "Recount the rest with it"),
   );
 }

@@ -1,4 +1,4 @@
-import { badge, button, fill, h, many, number } from "./dom.js";
+import { badge, button, clipped, fill, h, many, number } from "./dom.js";
 
 const ROW = 52; // pixels, as in the style sheet
 const URGENCY = { review: 0, failed: 1, ok: 2, excluded: 4 };
@@ -25,11 +25,12 @@ export function ordered(items) {
 
 /**
  * Only the rows in view exist, so ten thousand cost no more than ten.
- * @param {Item[]} items @param {(key: string, order: Item[]) => void} open
+ * @param {Item[]} items @param {Place} place @param {(key: string, order: Item[]) => void} open
  */
-export function itemList(items, open) {
+export function itemList(items, place, open) {
   const search = h("input", {
     type: "search",
+    value: place.search,
     placeholder: "Find a picture or plot",
     ariaLabel: "Find",
   });
@@ -40,7 +41,7 @@ export function itemList(items, open) {
   ];
   const scroller = h("div", "scroller", rows);
   const hasPlots = items.some((item) => item.plot);
-  let [column, way, shown, drawnFrom] = ["Status", 1, items, -1];
+  let [{ column, way }, shown, drawnFrom] = [place, items, -1];
 
   function draw() {
     const first = Math.max(Math.floor(scroller.scrollTop / ROW / 5) * 5 - 5, 0);
@@ -52,10 +53,14 @@ export function itemList(items, open) {
         h(
           "span",
           { title: `${item.name}\n${item.note}` },
-          item.name.split("/").pop(),
+          clipped(item.name.split("/").pop() ?? ""),
           h("small", "", item.note),
         ),
-        h("span", "", item.plot || (hasPlots && h("i", "doubt", "no plot"))),
+        h(
+          "span",
+          { title: item.plot, className: "plot" },
+          item.plot || (hasPlots && h("i", "doubt", "no plot")),
+        ),
         [item.date, ...[item.heads, item.model_heads, item.density].map(number)].map((x) =>
           h("span", "", x),
         ),
@@ -68,6 +73,7 @@ export function itemList(items, open) {
   }
 
   function arrange() {
+    Object.assign(place, { search: search.value, column, way });
     const wanted = search.value.toLowerCase();
     shown = items.filter((item) =>
       `${item.name} ${item.plot} ${item.date} ${item.note}`.toLowerCase().includes(wanted),
@@ -91,11 +97,16 @@ export function itemList(items, open) {
   }
 
   search.oninput = arrange;
-  scroller.onscroll = draw;
+  scroller.onscroll = () => {
+    place.listTop = scroller.scrollTop;
+    draw();
+  };
   arrange();
+  queueMicrotask(() => scroller.scrollTo(0, place.listTop)); // once it is on the page
+  const hasDates = items.some((item) => item.date);
   return h(
     "section",
-    `card list ${hasPlots ? "" : "plotless"}`,
+    `card list ${hasPlots || hasDates ? "" : "plotless"}`,
     h("div", "heading", h("h2", "", "Pictures"), count, search),
     titles,
     scroller,

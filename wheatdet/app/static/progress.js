@@ -15,7 +15,7 @@ export function showProgress(place, id, left) {
       "div",
       "actions",
       words,
-      button("Stop", () => post(`results/${id}/jobs/stop`)),
+      button("Stop", () => post(`results/${id}/stop`)),
     ),
     h("p", "quiet", "You can close this tab: the work goes on while wheatdet is running."),
   );
@@ -29,7 +29,7 @@ export function showProgress(place, id, left) {
       : "Starting…";
     if (going) Object.assign(bar, { max: total, value: done });
     else bar.removeAttribute("value");
-    const share = doing === "Fine-tuning" ? "" : `${number(done)} of ${number(total)}. `;
+    const share = `${number(done)} of ${number(total)}. `;
     words.textContent = going ? share + (seconds ? `Time left: ${duration(seconds)}.` : "") : "";
   }
   return follow(id, show, left);

@@ -1,21 +1,26 @@
-import { get, post } from "./api.js";
-import { choose } from "./chooser.js";
+import { get, post, whenChangedElsewhere } from "./api.js";
 import { button, fill, h, many, number, setTrail } from "./dom.js";
+import { fileLink, filesCard } from "./downloads.js";
 import { fieldMap } from "./fieldmap.js";
 import { learnCard } from "./learn.js";
 import { itemList, ordered } from "./list.js";
+import { noticesOf } from "./notices.js";
 import { showProgress } from "./progress.js";
 
-/** @type {Record<string, string>} */
-const FILES = {
-  "plots.csv": "Each plot and date",
-  "counts.csv": "Each photo",
-  "detections.csv": "The model’s boxes",
-  "corrections.csv": "Your edits",
-  "quadrats.csv": "The frames’ corners",
-  "skipped.csv": "Files that were not counted",
-  "results.gpkg": "Map layers for QGIS",
+const NAMED = 20; // plots without a count
+/** @type {Place} */
+const START = {
+  map: null,
+  plot: null,
+  fromMap: false,
+  search: "",
+  column: "Status",
+  way: 1,
+  listTop: 0,
+  pageTop: 0,
 };
+
+const reopen = () => void dispatchEvent(new HashChangeEvent("hashchange"));
 
 /** @type {(page: HTMLElement, id: string, left: AbortSignal) => Promise<unknown>} */
 export async function resultsScreen(page, id, left) {
@@ -23,12 +28,8 @@ export async function resultsScreen(page, id, left) {
   let status = await get(`results/${id}`);
   left.throwIfAborted();
   setTrail(h("span", "", status.name));
-
-  /** @param {string} job @param {object} values */
-  async function run(job, values = {}) {
-    await post(`results/${id}/jobs/${job}`, values);
-    dispatchEvent(new HashChangeEvent("hashchange"));
-  }
+  /** @param {string} job */
+  const run = (job) => post(`results/${id}/jobs/${job}`).then(reopen);
 
   if (status.job?.state === "running") {
     const card = h("section", "card narrow");
@@ -36,133 +37,135 @@ export async function resultsScreen(page, id, left) {
     status = await showProgress(card, id, left);
   }
   const failure = status.job?.error && h("p", "error", status.job.error);
-  if (!status.finished) {
-    const again = status.started
-      ? [
-          h("p", "", "What was counted is kept, and is not counted again."),
-          button("Continue", () => run("resume"), "primary large"),
-        ]
-      : h("a", { href: "#/new" }, "Back to the settings");
-    return fill(
-      page,
-      h("section", "card narrow", h("h2", "", "This count is not finished"), failure, again),
-    );
-  }
+  if (!status.finished) return fill(page, unfinished(status, failure, run));
 
   /** @type {Overview} */
   const overview = await get(`results/${id}/overview`);
-  const { totals, items } = overview;
-  const doubtful = items.filter(
-    (item) => item.status === "review" || item.status === "failed",
-  ).length;
-  /** @param {string} key @param {Item[]} order */
-  function open(key, order) {
-    sessionStorage.order = JSON.stringify({
-      id,
-      keys: order.map((item) => item.key),
-      plots: overview.plots,
-    });
+  left.throwIfAborted();
+  const { items } = overview;
+  /** @type {Place} */
+  const place = { ...START, ...JSON.parse(sessionStorage.getItem(id) ?? "{}") };
+  const keep = () => sessionStorage.setItem(id, JSON.stringify({ ...place, pageTop: scrollY }));
+  left.addEventListener("abort", keep);
+  addEventListener("pagehide", keep, { signal: left });
+  const isStale = (/** @type {Status} */ now) =>
+    now.stamp !== overview.stamp || now.job?.state === "running";
+  whenChangedElsewhere(
+    () =>
+      get(`results/${id}`).then((now) => !left.aborted && isStale(now) && reopen(), console.warn),
+    left,
+  );
+
+  /** @param {string} key @param {string[]} keys @param {boolean} fromMap */
+  function open(key, keys, fromMap = false) {
+    place.fromMap = fromMap;
+    sessionStorage.order = JSON.stringify({ id, keys, plots: overview.plots });
     location.hash = `#/results/${id}/${key}`;
   }
   /** @param {Item[]} order */
-  const openFirst = (order) => order.length && open(order[0].key, order);
-  async function newLayout() {
-    const plots = await choose("plots", "");
-    if (plots) await run("layout", { plots });
-  }
-  /** @param {string} name @param {string} label */
-  const file = (name, label, className = "") => {
-    const href = `/api/results/${id}/files/${name.split("/").map(encodeURIComponent).join("/")}`;
-    return h("a", { href, className, target: name.endsWith(".html") ? "_blank" : "" }, label);
-  };
-  /** @param {string} value @param {string} label */
-  const figure = (value, label, className = "") => h("div", className, h("b", "", value), label);
+  const keysOf = (order) => order.map((item) => item.key);
+  /** @param {Item[]} order */
+  const openFirst = (order) => order.length && open(order[0].key, keysOf(order));
+  /** @param {string} label @param {string} screen */
+  const link = (label, screen) =>
+    h("a", { href: `#/results/${id}/${screen}`, className: "button" }, label);
   const main = overview.downloads.includes("results.xlsx") ? "results.xlsx" : "counts.csv";
-  const notes = [...overview.notes];
-  if (overview.empty_plots.length)
-    notes.push(`Plots without a count: ${overview.empty_plots.join(", ")}.`);
 
-  return fill(
+  fill(
     page,
+    h("h1", "", status.name),
+    h("small", "", status.path),
     h(
       "div",
-      "heading",
-      h("div", "grow", h("h1", "", status.name), h("small", "", status.path)),
-      file("report.html", "Report", "button"),
-      file(main, main === "counts.csv" ? "Download the table" : "Download the workbook", "button"),
+      "actions toolbar",
       button("Check the counts", () => openFirst(ordered(items)), "primary"),
+      link("Add photos", "add"),
+      link("Layout and scale", "settings"),
+      link("Count everything again", "recount"),
+      h("span", "grow"),
+      fileLink(id, "report.html", "Report", "button"),
+      fileLink(
+        id,
+        main,
+        main === "counts.csv" ? "Download the table" : "Download the workbook",
+        "button",
+      ),
     ),
     failure,
-    [overview.warning, ...overview.table_notes].map((words) => words && h("p", "warning", words)),
-    h(
-      "div",
-      "figures",
-      figure(
-        number(totals.density),
-        totals.density === null ? "per m²: no scale is known" : "heads per m²",
-      ),
-      figure(
-        number(totals.heads),
-        totals.heads === totals.model_heads
-          ? "visible heads"
-          : `heads; the model found ${number(totals.model_heads)}`,
-      ),
-      figure(
-        number(doubtful),
-        `of ${many(items.length, "picture")} to look at`,
-        doubtful ? "attention" : "",
-      ),
-      figure(number(totals.checked), "checked by you"),
-    ),
+    noticesOf(id, overview, run),
+    figures(overview),
+    overview.maps.length > 0 && fieldMap(overview, place, (key, keys) => open(key, keys, true)),
     h(
       "div",
       "columns",
-      h(
-        "div",
-        "",
-        overview.maps.length > 0 && fieldMap(overview, (key) => open(key, ordered(items))),
-        itemList(items, open),
-      ),
+      itemList(items, place, (key, order) => open(key, keysOf(order))),
       h(
         "aside",
         "",
-        learnCard(overview, status.job, run, openFirst),
-        h(
-          "section",
-          "card",
-          h("h2", "", "Files"),
-          overview.downloads
-            .filter((name) => name !== main && name !== "report.html")
-            .map((name) =>
-              h(
-                "p",
-                "download",
-                file(name, name),
-                h(
-                  "small",
-                  "",
-                  FILES[name] ?? (name.includes("/") && "To upload to Breedbase or T3"),
-                ),
-              ),
-            ),
+        learnCard(id, overview, status.job, run, openFirst),
+        filesCard(
+          id,
+          overview.downloads.filter((name) => name !== main && name !== "report.html"),
         ),
-        h(
-          "section",
-          "card stack",
-          h("h2", "", "Change"),
-          button("Count new photos", () => run("resume")),
-          button("Use another layout…", newLayout),
-          button("Count everything again", () => run("recount")),
-          h("small", "", "Your corrections stay."),
-        ),
-        notes.length > 0 &&
-          h(
-            "section",
-            "card notes",
-            h("h2", "", "Notes"),
-            notes.map((note) => h("p", "quiet", note)),
-          ),
+        notesCard(overview),
       ),
     ),
+  );
+  return scrollTo(0, place.pageTop);
+}
+
+/** @param {Status} status @param {import("./dom.js").Child} failure @param {(job: string) => Promise<void>} run */
+function unfinished({ started, job, path }, failure, run) {
+  const again = started
+    ? [
+        h("p", "", "What was counted is kept, and is not counted again."),
+        button("Continue", () => run("update"), "primary large"),
+      ]
+    : h(
+        "a",
+        { href: job?.kind === "count" ? "#/new" : "#/" },
+        job?.kind === "count" ? "Back to the settings" : "Open them from the start",
+      );
+  const title =
+    started || job?.kind === "count"
+      ? "This count is not finished"
+      : `The results are no longer in ${path}`;
+  return h("section", "card narrow", h("h2", "", title), failure, again);
+}
+
+/** @param {Overview} overview */
+function figures({ totals, items }) {
+  const doubtful = items.filter(({ status }) => status === "review" || status === "failed").length;
+  /** @param {number | null} value @param {string} label */
+  const figure = (value, label, className = "") =>
+    h("div", className, h("b", "", number(value)), label);
+  const corrected = totals.heads !== totals.model_heads;
+  return h(
+    "div",
+    "figures totals",
+    figure(totals.density, totals.density === null ? "per m²: no scale is known" : "heads per m²"),
+    figure(
+      totals.heads,
+      corrected ? `heads; the model found ${number(totals.model_heads)}` : "visible heads",
+    ),
+    figure(doubtful, `of ${many(items.length, "picture")} to look at`, doubtful ? "attention" : ""),
+    figure(totals.checked, "checked by you"),
+  );
+}
+
+/** @param {Overview} overview */
+function notesCard({ notes, empty_plots: empty }) {
+  const more = empty.length > NAMED ? ` and ${number(empty.length - NAMED)} more` : "";
+  const all = empty.length
+    ? [...notes, `Plots without a count: ${empty.slice(0, NAMED).join(", ")}${more}.`]
+    : notes;
+  return (
+    all.length > 0 &&
+    h(
+      "section",
+      "card notes",
+      h("h2", "", "Notes"),
+      all.map((note) => h("p", "quiet", note)),
+    )
   );
 }

@@ -8,7 +8,7 @@ export async function startScreen(page) {
   /** @type {{counts: Status[], given: string | null, folder: string | null, version: string}} */
   const start = await get("start");
   if (start.given && !location.hash) return location.replace(`#/results/${start.given}`);
-  const photos = start.given ? "" : (start.folder ?? "");
+  const photos = start.given || !start.folder ? [] : [start.folder];
 
   async function open() {
     const path = await choose("results", "");
@@ -29,12 +29,8 @@ export async function startScreen(page) {
       h(
         "div",
         "actions",
-        button("Count photos", () => begin({ photos }), "primary large"),
-        button(
-          "Try a drawn sample",
-          async () => begin({ ...(await post("sample")), auto: "yes" }),
-          "large",
-        ),
+        button("Count photos", () => begin({ photos }, false), "primary large"),
+        button("Try a drawn sample", async () => begin(await post("sample"), true), "large"),
       ),
     ),
     h(
@@ -51,12 +47,48 @@ export async function startScreen(page) {
 
 /** @param {Status} count */
 function entry(count) {
-  const running = count.job?.state === "running";
-  return h(
-    "a",
-    { className: "entry", href: `#/results/${count.id}` },
-    h("span", "", h("b", "", count.name), h("small", "", count.path)),
-    (running || !count.finished) && h("span", "badge review", running ? "Working" : "Not finished"),
-    h("span", "quiet", count.time),
-  );
+  const row = h("div", "entry");
+  const isGone = !(count.started || count.job);
+  const state =
+    count.job?.state === "running"
+      ? "Working"
+      : isGone
+        ? "Not found"
+        : !count.finished && "Not finished";
+
+  function rename() {
+    const name = h("input", { value: count.name, ariaLabel: "Name", className: "grow" });
+    const save = button(
+      "Save",
+      async () => {
+        count.name = (await post(`results/${count.id}/name`, { name: name.value })).name;
+        show();
+      },
+      "primary",
+    );
+    name.onkeydown = (event) => void (event.key === "Enter" && save.click());
+    fill(row, name, save, button("Cancel", show));
+    name.select();
+  }
+
+  async function forget() {
+    await post(`results/${count.id}/forget`);
+    fill(
+      row,
+      h("span", "quiet", `${count.name} is off this list. Its files are still in ${count.path}`),
+    );
+  }
+
+  function show() {
+    const title = [h("b", "", count.name), h("small", "", count.path)];
+    return fill(
+      row,
+      isGone ? h("span", "", title) : h("a", { href: `#/results/${count.id}` }, title),
+      state && h("span", "badge review", state),
+      count.started && h("span", "quiet", count.time),
+      !isGone && button("Rename", rename, "link"),
+      button("Take off the list", forget, "link"),
+    );
+  }
+  return show();
 }

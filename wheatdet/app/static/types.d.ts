@@ -2,7 +2,44 @@
 
 type Box = [number, number, number, number];
 type Point = [number, number];
-type Form = Record<string, string>;
+
+/** The fields of a form that hold text. */
+type Field =
+  | "out"
+  | "date"
+  | "model"
+  | "scale"
+  | "quadrat_m"
+  | "height_m"
+  | "area_m2"
+  | "gsd_mm"
+  | "plots"
+  | "plots_sheet"
+  | "plot_id"
+  | "site_column"
+  | "genotype_column"
+  | "name_pattern"
+  | "encoding"
+  | "plots_layer"
+  | "inset_m";
+
+interface Form extends Partial<Record<Field, string>> {
+  photos?: string[];
+  recount?: boolean;
+  moves?: Record<string, string>;
+}
+
+/** Where the user was in the results, to come back to. */
+interface Place {
+  map: string | null;
+  plot: string | null;
+  fromMap: boolean;
+  search: string;
+  column: string;
+  way: number;
+  listTop: number;
+  pageTop: number;
+}
 
 interface Figures {
   heads: number | null;
@@ -26,7 +63,6 @@ interface Totals {
   model_heads: number;
   density: number | null;
   checked: number;
-  bias: [share: number, low: number, high: number] | null;
 }
 
 type Patch = [
@@ -44,21 +80,55 @@ interface Overview {
   unit: string;
   plots: string[];
   empty_plots: string[];
-  warning: string;
+  is_grid: boolean;
+  stamp: string;
   notes: string[];
   totals: Totals;
   downloads: string[];
-  table_notes: string[];
-  fine_tune_from: number;
-  can_fine_tune: boolean;
+  table_error: string | null;
+  notices: Notices;
+  learning: Learning;
+}
+
+interface Notices {
+  stopped: boolean;
+  layout_changed: boolean;
+  layout_gone: string;
+  photos_gone: string;
+  rescaled: number;
+  unfamiliar: boolean;
+  beside: Record<string, string>;
+}
+
+interface Learning {
+  model: string;
+  /** The page does not know all that this model learnt from. */
+  foreign: boolean;
+  held_out: number;
+  bias: [share: number, low: number, high: number] | null;
+  can_calibrate: boolean;
+  lesson: Lesson | null;
+}
+
+interface Settings {
+  form: Form;
+  folders: string[];
+  model: string;
+  models: string[];
 }
 
 interface View {
   item: Item;
   plot: (Figures & { photos: number; genotype: string | null }) | null;
   totals: Totals;
-  version: number;
-  can_undo: boolean;
+  version: [boxes: number, edits: number];
+  history: { undo: number | null; redo: number | null };
+  is_photo: boolean;
+  is_duplicate: boolean;
+  can_confirm: boolean;
+  is_lost?: boolean;
+  area: number | null;
+  heads_inside: number | null;
   has_quadrat: boolean;
   /** Why there is no picture. The rest is then absent. */
   problem?: string;
@@ -72,21 +142,31 @@ interface View {
 }
 
 interface Change {
-  action: string;
+  action:
+    | "add"
+    | "remove"
+    | "move"
+    | "frame"
+    | "plot"
+    | "date"
+    | "check"
+    | "uncheck"
+    | "exclude"
+    | "include"
+    | "distinct";
   box?: Box;
   to?: number[];
   plot?: string;
+  date?: string;
 }
 
 interface Lesson {
-  method: string;
+  /** Empty unless it was better. */
   model: string;
-  photos: number;
+  judged_on: number;
   error_before: number;
   error_after: number;
-  bias_before: number;
-  bias_after: number;
-  better: boolean;
+  in_use: boolean;
 }
 
 interface Job {
@@ -106,30 +186,44 @@ interface Status {
   path: string;
   finished: boolean;
   started: boolean;
+  stamp: string;
   job: Job | null;
   time?: string;
 }
 
+interface Decisions {
+  kind: string;
+  columns: string[];
+  plot_id: string;
+  site_column: string;
+  genotype_column: string;
+  plots: string[];
+  by_tags: boolean;
+  photos: [name: string, plot: string, date: string, why: string][];
+}
+
+type News = Record<
+  "new" | "copies" | "undated" | "replacing" | "moved" | "gone" | "again" | "undated_earlier",
+  number
+>;
+
 interface Preview {
   pictures: {
     name: string;
-    url?: string;
-    heads?: number;
-    density?: number | null;
-    note?: string;
+    url: string;
+    heads: number | null;
+    density: number | null;
+    note: string;
   }[];
   total: number;
-  seconds: number | null;
+  seconds?: number | null;
   notes: string[];
-  matches: {
-    matched: number;
-    unmatched: number;
-    by_tags: boolean;
-    plots: number;
-    plots_with_photos: number;
-    dates: [string, number][];
-    examples: string[][];
-  } | null;
+  scale_doubt: string;
+  dates: [string, number][];
+  layout: Decisions | null;
+  news?: News;
+  /** Now, and with the new settings. */
+  effect?: { heads: number; density: number | null; doubtful: number }[];
 }
 
 interface Folder {

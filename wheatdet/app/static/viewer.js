@@ -2,6 +2,7 @@ import { h } from "./dom.js";
 import { boxAt, centre, cornersOf, drawMarks, HANDLE } from "./marks.js";
 
 const TILE = 512;
+const DOUBLE_CLICK = 300; // milliseconds
 
 /** The halvings at which a picture is about the size of a screen. @param {Point} size */
 const coarsest = (size) => Math.min(Math.max(Math.ceil(Math.log2(Math.max(...size) / 1024)), 0), 9);
@@ -23,14 +24,19 @@ export class Viewer {
   /** @type {{box: Box, corner: number, from: Point, index: number} | {corner: number} | null} */
   drag = null;
   moved = false;
+  /** Whether the last press may become an edit. */
+  meant = false;
+  lastClick = { time: -Infinity, x: 0, y: 0 };
+  address = "";
   active = -1;
   modes = { faint: false, hidden: false, adjusting: false };
   canvas = h("canvas", "marks");
 
-  /** @param {HTMLElement} element @param {(change: Change) => void} change */
-  constructor(element, change) {
+  /** @param {HTMLElement} element @param {(change: Change) => void} change @param {() => boolean} isSettled */
+  constructor(element, change, isSettled) {
     this.element = element;
     this.change = change;
+    this.isSettled = isSettled;
     const gestures = { clickToZoom: false, dblClickToZoom: false, flickEnabled: false };
     this.zoomer = OpenSeadragon({
       element,
@@ -50,16 +56,26 @@ export class Viewer {
       queueMicrotask(() => this.zoomer.viewport.goHome(true)),
     );
     this.zoomer.addHandler("update-viewport", () => this.draw());
-    this.zoomer.addHandler("tile-loaded", () =>
-      element.setAttribute("data-shown", this.view?.item.key ?? ""),
-    );
+    this.zoomer.addHandler("tile-loaded", ({ tile }) => {
+      if (tile.getUrl().startsWith(this.address)) element.dataset.shown = this.view?.item.key;
+    });
+    // A press that leaves a field only saves that field.
+    const pressed = () => {
+      const field = document.activeElement;
+      this.meant = this.isReady && !(field instanceof HTMLInputElement);
+      if (field instanceof HTMLInputElement) field.blur();
+    };
+    element.addEventListener("pointerdown", pressed, { capture: true });
     this.zoomer.addHandler("canvas-key", (event) =>
       Object.assign(event, { preventDefaultAction: true }),
     );
-    this.zoomer.addHandler(
-      "canvas-click",
-      (event) => event.quick && this.click(this.toPicture(event.position), event.shift),
-    );
+    this.zoomer.addHandler("canvas-click", ({ quick, position, shift }) => {
+      const [{ time, x, y }, now] = [this.lastClick, performance.now()];
+      const isEcho = now - time < DOUBLE_CLICK && Math.hypot(position.x - x, position.y - y) < 4;
+      if (!quick || isEcho) return;
+      this.lastClick = { time: now, x: position.x, y: position.y };
+      if (this.meant && this.isReady) this.click(this.toPicture(position), shift);
+    });
     this.zoomer.addHandler("canvas-press", (event) => this.press(this.toPicture(event.position)));
     this.zoomer.addHandler("canvas-release", () => this.release());
     this.zoomer.addHandler("canvas-drag", (event) => {
@@ -73,11 +89,20 @@ export class Viewer {
     };
   }
 
+  /** Whether the person sees the picture that an edit would go to. */
+  get isReady() {
+    return this.isSettled() && !!this.view && this.element.dataset.shown === this.view.item.key;
+  }
+
   /** @param {string} address of its tiles @param {View} view */
   show(address, view) {
     const isNew = view.item.key !== this.view?.item.key;
     this.view = view.problem ? null : view;
-    if (isNew) [this.placed, this.active] = [null, -1];
+    this.address = address;
+    if (isNew) {
+      [this.placed, this.active] = [null, -1];
+      delete this.element.dataset.shown;
+    }
     if (view.problem) this.zoomer.close();
     else if (isNew) {
       const [width, height] = view.size;
@@ -177,7 +202,7 @@ export class Viewer {
 
   /** @param {Point} point */
   press(point) {
-    if (!this.view || this.modes.hidden || this.placed) return;
+    if (!this.view || !this.meant || this.modes.hidden || this.placed) return;
     const corner = this.handleAt(this.view.frame ?? [], point);
     if (corner >= 0) this.drag = { corner };
     else if (this.modes.adjusting) {

@@ -1,102 +1,130 @@
-"""A look at a count before the long job: a few counted pictures, and how photos match plots."""
+"""A look at a count before the long job: a few counted pictures, and what the plan has decided."""
 
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
+from wheatdet.counting.counter import Count
 from wheatdet.counting.inputs import open_source
-from wheatdet.counting.review.crosschecks import checked_together
+from wheatdet.counting.review.crosschecks import ENOUGH_HEADS, checked_together
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting.clues import spread_over
 from wheatdet.jobs.counting.plan import CountPlan
 from wheatdet.jobs.counting.tasks import PhotoTask
-from wheatdet.jobs.inputs import describe
 from wheatdet.reports import overlays
+from wheatdet.results.library import Entry
 from wheatdet.trials.rows import ImageRow
 
 if TYPE_CHECKING:
     from wheatdet.jobs.counting.mosaic_task import MosaicTask
 
-_PICTURES, _SIDE, _LISTED = 3, 900, 6
+_SHOWN, _MOST_COUNTED, _SIDE = 3, 15, 900
 
 
-def preview_matches(plan: CountPlan) -> dict[str, Any] | None:
-    if not plan.library.matcher:
-        return None
-    layout, pairs = plan.library.matcher.layout, plan.library.matches.items()
-    matched = [(entry, x) for entry, x in pairs if x.plot is not None]
-    unmatched = [] if plan.by_codes else [(entry, x) for entry, x in pairs if x.plot is None]
-    return {
-        "matched": len(matched),
-        "unmatched": len(unmatched),
-        "by_tags": plan.by_codes,
-        "plots": len(layout.plots),
-        "plots_with_photos": len({x.plot for _, x in matched}),
-        "dates": sorted(Counter(x.date for _, x in matched).items()),
-        "examples": [
-            [
-                entry.seen.name.rpartition("/")[2],
-                "" if x.plot is None else layout.keys[x.plot].label,
-                x.date,
-                str(x.reason or x.by),
-            ]
-            for entry, x in (*spread_over(matched, _LISTED), *unmatched[:_LISTED])
-        ],
-    }
+@dataclass
+class Picture:
+    name: str
+    url: str = ""
+    heads: int | None = None
+    density: float | None = None
+    reasons: Sequence[Reason] = ()
 
 
-def preview_pictures(plan: CountPlan) -> dict[str, Any]:
+class News(NamedTuple):
+    """How many pictures a call brings to a library, or changes in it."""
+
+    new: int
+    copies: int  # of the new ones, that were counted before
+    undated: int  # of the new ones
+    replacing: int  # earlier pictures whose file and date a new one takes
+    moved: int
+    gone: int
+    again: int  # earlier pictures to count again
+    undated_earlier: int
+
+
+def new_entries(plan: CountPlan) -> list[Entry]:
+    return [x for x in plan.library.entries if x.arrival == plan.library.arrival]
+
+
+def news_of(plan: CountPlan) -> News:
+    library, new = plan.library, new_entries(plan)
+    earlier = [x for x in library.entries if x.arrival < library.arrival]
+    left, came = ({x.place for x in own} for own in (plan.arrivals.gone, plan.arrivals.seen))
+    dates = {x: match.date for x, match in library.matches.items()}
+    gone = Counter(
+        any(dates.get(y) == dates[x] for y in x.successors)
+        for x in earlier
+        if x.gone and x.seen.place in left
+    )
+    counted = {x.seen.photo for x in plan.tasks}
+    return News(
+        new=len(new),
+        copies=sum(bool(x.count) for x in new),
+        undated=sum(not (dates[x] or x.count) for x in new),
+        replacing=gone[True],
+        moved=sum(not x.gone and x.seen.place in came for x in earlier),
+        gone=gone[False],
+        again=sum(x.seen.photo in counted for x in earlier),
+        undated_earlier=sum(not (dates[x] or x.gone) for x in earlier),
+    )
+
+
+def counted_pictures(plan: CountPlan) -> tuple[list[Picture], float | None]:
+    """Also the seconds that the whole job will take, if that can be told."""
     photos = [x for x in plan.tasks if isinstance(x, PhotoTask)]
     mosaics = [x for x in plan.tasks if not isinstance(x, PhotoTask)]
     began = time.perf_counter()
-    pictures = _photos(list(spread_over(photos, _PICTURES)))
-    each = (
-        (time.perf_counter() - began)
-        / max(len(pictures), 1)
-        / plan.counter.predictor.engine.workers
-    )
-    pictures += [_mosaic(x) for x in mosaics[:_PICTURES]]  # type: ignore[arg-type]
-    layout = plan.library.layout
-    notes = [*describe(dict(plan.arrivals.skipped.values())), *(layout.notes if layout else [])]
-    seconds = None if mosaics else each * len(photos)
-    return {"pictures": pictures, "total": len(plan.tasks), "seconds": seconds, "notes": notes}
+    pictures = _photos(photos)
+    each = (time.perf_counter() - began) / max(len(pictures), 1)
+    seconds = None if mosaics else each * len(photos) / plan.counter.predictor.engine.workers
+    parts = [_mosaic(x) for x in mosaics[:_SHOWN]]  # type: ignore[arg-type]
+    return pictures[:_SHOWN] + parts, seconds
 
 
-def _photos(tasks: list[PhotoTask]) -> list[dict[str, Any]]:
-    shown, counts, grounds = [], [], []
-    for task in tasks:
-        shown.append(own := dict[str, Any](name=task.path.name))
+def _photos(tasks: list[PhotoTask]) -> list[Picture]:
+    """As many as the job's check of the scale needs to have a say."""
+    spread = (*spread_over(tasks, _SHOWN), *spread_over(tasks, _MOST_COUNTED))
+    pictures, counted = list[Picture](), list[tuple[Picture, Count, PhotoTask]]()
+    for task in {x.seen.photo: x for x in spread}.values():
+        sound = (
+            x for _, x, _ in counted if x.head_size and all(y.about != "area" for y in x.reasons)
+        )
+        heads = sum(x.count for x in sound)
+        if len(pictures) >= _SHOWN and not 0 < heads < ENOUGH_HEADS:
+            break
+        pictures.append(picture := Picture(task.path.name))
         try:
             source = open_source(task.path, task.seen.page)
-            counts.append(count := task.counter.count(source, task.ground, task.quadrat))
+            count = task.counter.count(source, task.ground, task.quadrat)
         except UserError as error:
-            own["note"] = str(error)
+            picture.reasons = [because("unreadable", str(error))]
             continue
-        grounds.append(task.ground)
-        row = ImageRow(name=task.seen.name, figures=count.figures, quadrat=count.quadrat)
-        image = overlays.draw_count(source, count.boxes, row, min(_SIDE / max(source.size), 1))
-        own |= {"url": overlays.as_data_url(image), "heads": row.heads, "density": row.heads_per_m2}
-    counted = (x for x in shown if "url" in x)
-    for own, count in zip(counted, checked_together(counts, grounds), strict=True):
-        own["note"] = count.note
-    return shown
+        counted.append((picture, count, task))
+        picture.heads, picture.density = count.count, count.heads_per_m2
+        if len(pictures) <= _SHOWN:
+            row = ImageRow(name=task.seen.name, figures=count.figures, quadrat=count.quadrat)
+            image = overlays.draw_count(source, count.boxes, row, min(_SIDE / max(source.size), 1))
+            picture.url = overlays.as_data_url(image)
+    judged = checked_together([x[1] for x in counted], [x[2].ground for x in counted])
+    for (picture, _, _), count in zip(counted, judged, strict=True):
+        picture.reasons = count.reasons
+    return pictures
 
 
-def _mosaic(task: "MosaicTask") -> dict[str, Any]:
+def _mosaic(task: "MosaicTask") -> Picture:
     """A small part of its middle tile."""
-    if not task.mosaic:
-        return {"name": task.path.name, "note": task.refusal}
-    if not (tiles := task.mosaic.tiles):
-        return {"name": task.path.name, "note": "no plot lies on it"}
+    if not (task.mosaic and (tiles := task.mosaic.tiles)):
+        why = "no plot lies on it" if task.mosaic else task.refusal
+        return Picture(task.path.name, reasons=[because("unreadable", why)])
     x1, y1, x2, y2 = tiles[len(tiles) // 2].core
     window = (x1, y1, min(x2, x1 + _SIDE), min(y2, y1 + _SIDE))
     scale, predictor = task.mosaic.scale, task.mosaic.counter.predictor
     found = predictor.detect(pixels := task.raster.read(scale, window))
     found = found.above(task.mosaic.counter.threshold_for(found, pixels[0][..., 0].size))
     image = overlays.draw(Photo(pixels[0]), {overlays.HEAD: found.boxes}, 1)
-    return {
-        "name": f"A part of {task.path.name}",
-        "url": overlays.as_data_url(image),
-        "heads": len(found),
-    }
+    return Picture(f"A part of {task.path.name}", overlays.as_data_url(image), len(found))

@@ -54,7 +54,7 @@ def run_report(
 
 
 def changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
-    """The records that the options would add, the library with them, and notes. It stores nothing."""
+    """The records that the options would add, the library with them, and notes."""
     saved, where = results.library, results.whereabouts
     options = saved.options.updated(where.storing(given))
     read, options, notes = layouts.layout_now(saved, where, options, given)

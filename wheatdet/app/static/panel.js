@@ -1,0 +1,146 @@
+import { badge, button, fill, h, many, number, sentence } from "./dom.js";
+
+/**
+ * What stands beside a picture. Its fields are made once, so that redrawing never interrupts typing.
+ * @param {string[]} plots @param {(change: Change) => void} edit
+ */
+export function sidePanel(plots, edit) {
+  const plot = h("input", { ariaLabel: "Plot", placeholder: "No plot" });
+  const date = h("input", { ariaLabel: "Date", placeholder: "2026-06-15" });
+  plot.setAttribute("list", "plots");
+  plot.onchange = () => edit({ action: "plot", plot: plot.value.trim() });
+  date.onchange = () => edit({ action: "date", date: date.value.trim() });
+  for (const input of [plot, date])
+    input.onkeydown = (event) => {
+      if (event.key === "Escape") input.value = input.defaultValue;
+      if (event.key === "Escape" || event.key === "Enter") input.blur();
+    };
+  const fields = h(
+    "div",
+    "fields",
+    plots.length > 0 && h("label", "", "Plot", plot),
+    h("label", "", "Date", date),
+  );
+  const [above, below, foot] = [h("div", "stack"), h("div", "stack"), h("div", "stack foot")];
+  const choices = h(
+    "datalist",
+    { id: "plots" },
+    plots.map((value) => h("option", { value })),
+  );
+  let shownKey = "";
+
+  /** @param {View} view @param {import("./dom.js").Child[]} steps */
+  function show(view, steps) {
+    /** @type {[HTMLInputElement, string][]} */
+    const values = [
+      [plot, view.item.plot],
+      [date, view.item.date],
+    ];
+    for (const [input, value] of values)
+      if (input !== document.activeElement || view.item.key !== shownKey)
+        Object.assign(input, { value, defaultValue: value });
+    shownKey = view.item.key;
+    fields.hidden = !view.is_photo;
+    fill(above, about(view, edit));
+    fill(below, context(view, edit), legend(view));
+    fill(foot, steps);
+  }
+  return {
+    element: h("aside", "panel", h("div", "stack body", above, fields, below), foot, choices),
+    show,
+  };
+}
+
+/** @param {View} view @param {(change: Change) => void} edit */
+function about({ item, plot, area, heads_inside, is_duplicate, can_confirm }, edit) {
+  const isOpen = item.status !== "excluded";
+  const isCut = heads_inside !== null && Math.abs(heads_inside - (item.heads ?? 0)) > 0.05;
+  const ground = `${area?.toLocaleString(undefined, { maximumSignificantDigits: 4 })} m²`;
+  return [
+    h("h2", { title: item.name }, item.name.split("/").pop()),
+    h(
+      "div",
+      "actions",
+      badge(item),
+      item.checked && item.status !== "ok" && h("span", "badge checked", "✓ Checked"),
+    ),
+    item.note && h("p", "warning", sentence(item.note)),
+    plot?.note && h("p", "warning", `Its plot: ${plot.note}.`),
+    is_duplicate &&
+      isOpen && [
+        button("It is a duplicate: leave it out", () => edit({ action: "exclude" })),
+        button("It is another photo: count it", () => edit({ action: "distinct" })),
+      ],
+    can_confirm &&
+      item.plot &&
+      button("This is its plot", () => edit({ action: "plot", plot: item.plot })),
+    h(
+      "div",
+      "figures",
+      h(
+        "div",
+        "",
+        h("b", { id: "heads" }, number(item.heads)),
+        `heads; model ${number(item.model_heads)}`,
+      ),
+      h("div", "", h("b", { id: "density" }, number(item.density)), "per m²"),
+    ),
+    item.density !== null &&
+      h(
+        "small",
+        "",
+        isCut
+          ? `A head that the picture’s edge cuts adds only its share, so the density is ${heads_inside?.toFixed(1)} heads on ${ground}.`
+          : `On ${ground}.`,
+      ),
+  ];
+}
+
+/** @param {View} view @param {(change: Change) => void} edit */
+function context({ item, plot, totals }, edit) {
+  const leftOut = item.status === "excluded";
+  /** @param {Pick<Figures, "density" | "heads">} of */
+  const sum = (of) =>
+    of.density === null ? many(of.heads ?? 0, "head") : `${number(of.density)} per m²`;
+  return [
+    h(
+      "small",
+      "",
+      plot &&
+        `Its plot${plot.genotype ? ` (${plot.genotype})` : ""}: ${sum(plot)} in ${many(plot.photos, "photo")}. `,
+      `Whole count: ${sum(totals)}.`,
+    ),
+    h(
+      "div",
+      "actions",
+      button(
+        leftOut ? "Take it back in" : "Leave it out",
+        () => edit({ action: leftOut ? "include" : "exclude" }),
+        "link",
+      ),
+      item.checked && button("Not checked after all", () => edit({ action: "uncheck" }), "link"),
+    ),
+  ];
+}
+
+/** @param {View} view */
+function legend(view) {
+  const kinds = [
+    ["model", "Found by the model"],
+    ["hand", "Added by you"],
+    ["faint", "Faint head: click to accept"],
+  ];
+  if (view.has_quadrat)
+    kinds.push(
+      ["outside", "Outside the frame: not counted"],
+      ["frame", "The frame: drag its corners"],
+    );
+  return h(
+    "div",
+    "keys",
+    kinds.map(([kind, words]) =>
+      h("small", "", h("span", `swatch ${kind}`, kind === "hand" && "+"), words),
+    ),
+    h("small", "", "Every edit is saved at once."),
+  );
+}
