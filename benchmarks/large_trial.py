@@ -10,20 +10,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
-from wheatdet.results.state import STATE
 
 from benchmarks.common import WHEATDET, cost_of
 from benchmarks.quadrats import canopy
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.data.tables.cells import as_csv
-from wheatdet.outputs.folder import OutputFolder
-from wheatdet.results.count_results import CountResults
+from wheatdet.results.library import Library
+from wheatdet.results.log import Log
+from wheatdet.results.records import Record
 
 PLOTS, DATES, PHOTOS = 2000, ("2026-06-01", "2026-06-08", "2026-06-15"), 10_000
 SAMPLE = 18
@@ -49,17 +49,19 @@ def count_samples() -> None:
 
 
 def grow_to(photos: int) -> None:
-    results = CountResults.open(Path("out"))
-    sample, rows = {x.path: x for x in results.state.images}, []
-    with OutputFolder(Path("out"), "count", []) as out:
-        journal = results.journal.open(out)
-        for number in range(photos):
-            original = sample[name_of(number % SAMPLE)]
-            if (path := name_of(number)) not in sample:
-                os.link(original.path, path)
-                journal.add(str(number), journal[original.record])
-            rows.append(sample.get(path) or replace(original, path=path, record=str(number)))
-        out.write(STATE, replace(results.state, images=rows).to_json())
+    """Each new name is a link to a sample's file, and passes for a picture of its own."""
+    log = Log(Path("out"))
+    library = Library(log.records())
+    sample, records = {x.seen.name: x for x in library.entries}, list[Record]()
+    for number in range(len(sample), photos):
+        original, name = sample[name_of(number % SAMPLE).as_posix()], name_of(number).as_posix()
+        assert original.count
+        os.link(original.seen.name, name)
+        photo = f"{original.seen.photo}x{number}"
+        own = {"path": f"../{name}", "name": name, "clue": name, "photo": photo}
+        records += [replace(original.seen, **own), replace(original.count, photo=photo)]
+    for record in records:
+        log.add(record)
 
 
 @contextmanager
@@ -132,7 +134,8 @@ def main() -> None:
         count_samples()
         for photos in (PHOTOS // 4, PHOTOS):
             grow_to(photos)
-            cost = cost_of(*WHEATDET, "report", "out", "--plots", "layout.csv")
+            cost_of(*WHEATDET, "report", "out")  # it writes detections.csv, as `count` would have
+            cost = cost_of(*WHEATDET, "report", "out", repeats=3)
             print(f"report, {photos:,} photos: {cost}", flush=True)
         time_the_next_photo()
         time_zooming()

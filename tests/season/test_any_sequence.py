@@ -317,7 +317,7 @@ class Season(RuleBasedStateMachine):
     def damage(self, index, how, at, resume):
         self.resume("photos", False, False)
         stored = sorted(
-            x for x in (*Path("r/.journal").glob("*"), Path("r/corrections.csv")) if x.is_file()
+            x for x in (*Path("r/.journal").rglob("*"), Path("r/corrections.csv")) if x.is_file()
         )
         data = (path := pick(stored, index)).read_bytes()
         at = at * len(data) // 1001

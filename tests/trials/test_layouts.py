@@ -145,3 +145,8 @@ def test_a_map_whose_labels_skip_a_row(read):
     assert places(read(Map=[["Row 3", "A5", "A6"], [None, "A3", "A4"], ["Row 1", "A1", "A2"]]))[
         "A3"
     ] == (2, 1)
+
+
+@pytest.mark.parametrize("ids", [["W1", "W2", "X1", "X2"], ["V", "W", "X", "Y"]])
+def test_a_plot_may_be_called_x(read, ids):
+    assert read(List=[["plot", "line"], *([x, "a"] for x in ids)]).labels == ids

@@ -16,9 +16,13 @@ import numpy as np
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.outputs.ledger import JOURNAL
+from wheatdet.results import blobs
+from wheatdet.results.blobs import Blob
 from wheatdet.results.records import FORMAT, AnyRecord, Call, Finished, Record
 
 MAIN, SPARE = f"{JOURNAL}/0.jsonl", f"{JOURNAL}/0.spare"
+_HEADS = f"{JOURNAL}/heads"
+_RECORDS = list[AnyRecord]
 _CHECKED_FROM = len(b'["01234567",')
 
 Lines = dict[int, Sequence[Record]]  # by number
@@ -35,6 +39,8 @@ class Log:
         self._is_sound, self._size = lines is None, self._size_now()
         if lines is None:
             self._read()
+        self._writer = f"{max(self.lines, default=0)}-0"  # it names this process's file of blobs
+        self._referred: set[str] = set()
 
     @property
     def is_finished(self) -> bool:
@@ -71,14 +77,19 @@ class Log:
     def add(self, *records: Record, flush: bool = False) -> None:
         """The caller holds the folder's lock."""
         self.mend()
-        line = _as_line(number := max(reversed(self.lines), default=0) + 1, records)
+        line = self._as_line(number := next(reversed(self.lines), 0) + 1, records)
+        if flush:
+            blobs.flush(self.root / _HEADS, self._writer)
         for name in (MAIN, SPARE):
             _append(self.root / name, line, flush)
         self.lines[number] = records
 
     def add_from_rank(self, rank: int, record: Record) -> None:
-        path = self.root / JOURNAL / f"{rank}.jsonl"
-        _append(path, _as_line(path.stat().st_size if path.exists() else 0, [record]), False)
+        path, self._writer = (
+            self.root / JOURNAL / f"{rank}.jsonl",
+            f"{max(self.lines, default=0)}-{rank}",
+        )
+        _append(path, self._as_line(path.stat().st_size if path.exists() else 0, [record]), False)
 
     def take_over(self) -> None:
         for path in self._other_logs():
@@ -90,13 +101,17 @@ class Log:
         self.add(*records, Finished(), flush=True)
         if (start := self._start(list(self.lines))) > min(self.lines):
             self.lines = {x: line for x, line in self.lines.items() if x >= start}
-            self._is_sound = False
+            self._is_sound, self._referred = False, set()
             self.mend()
+            for path in (self.root / _HEADS).glob("*-*.*"):
+                if path.stem not in self._referred:
+                    path.unlink()
 
     def mend(self) -> None:
         """The spare comes first: once it exists, the folder has this format."""
         if not self._is_sound:
-            data = b"".join(_as_line(*x) for x in self.lines.items())
+            data = b"".join(self._as_line(*x) for x in self.lines.items())
+            blobs.flush(self.root / _HEADS, self._writer)
             for name in (SPARE, MAIN):
                 with replacing(self.root / name) as draft:
                     draft.write_bytes(data)
@@ -132,18 +147,17 @@ class Log:
     def _other_logs(self) -> Iterator[Path]:
         return iter(sorted((self.root / JOURNAL).glob("[1-9]*.jsonl")))
 
+    def _as_line(self, number: int, records: Sequence[Record]) -> bytes:
+        """Through `json`, which alone keeps a file's name that is not valid Unicode."""
+        values = msgspec.to_builtins(list(records), enc_hook=self._plain)
+        rest = f"{number},{json.dumps(values, separators=(',', ':'))}]".encode()
+        return b'\n["%08x",%b' % (zlib.crc32(rest), rest)  # a cut line must not spoil the next
 
-def _as_line(number: int, records: Sequence[Record]) -> bytes:
-    """Through `json`, which alone keeps a file's name that is not valid Unicode."""
-    values = msgspec.to_builtins(list(records), enc_hook=_plain)
-    rest = f"{number},{json.dumps(values, separators=(',', ':'))}]".encode()
-    return b'\n["%08x",%b' % (zlib.crc32(rest), rest)  # a cut line must not spoil the next
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    raise NotImplementedError(type(value))
+    def _plain(self, value: Blob | np.generic) -> object:
+        if not isinstance(value, Blob):
+            return value.item()
+        self._referred.add((address := value.store(self.root / _HEADS, self._writer))[0])
+        return address
 
 
 def _append(path: Path, line: bytes, flush: bool) -> None:
@@ -155,18 +169,23 @@ def _append(path: Path, line: bytes, flush: bool) -> None:
 
 
 def _parse(path: Path) -> tuple[Lines, bytes]:
-    data = path.read_bytes() if path.is_file() else b""
-    lines: Lines = {}
-    for line in data.splitlines():
-        if line[2 : _CHECKED_FROM - 2] != b"%08x" % zlib.crc32(line[_CHECKED_FROM:]):
-            continue
-        _, number, values = json.loads(line)
-        try:
-            lines[number] = records = msgspec.convert(values, list[AnyRecord], str_keys=True)
-            if isinstance(records[0], Call) and records[0].format > FORMAT:
-                raise msgspec.ValidationError
-        except msgspec.ValidationError:
-            raise UserError(
-                f"{path.parents[1]} is from a later wheatdet. Upgrade to open it."
-            ) from None
+    data, heads = path.read_bytes() if path.is_file() else b"", path.parents[1] / _HEADS
+    whole = (
+        x
+        for x in data.split(b"\n")
+        if x[2 : _CHECKED_FROM - 2] == b"%08x" % zlib.crc32(x[_CHECKED_FROM:])
+    )
+    try:
+        lines = {
+            number: msgspec.convert(
+                values, _RECORDS, str_keys=True, dec_hook=lambda _, x: Blob(b"", heads, x)
+            )
+            for _, number, values in map(json.loads, whole)
+        }
+        if any(isinstance(x[0], Call) and x[0].format > FORMAT for x in lines.values()):
+            raise msgspec.ValidationError
+    except msgspec.ValidationError:
+        raise UserError(
+            f"{path.parents[1]} is from a later wheatdet. Upgrade to open it."
+        ) from None
     return lines, data

@@ -4,20 +4,19 @@ Every later release reads these, so a class or a field is never renamed, and a n
 default. Paths lead from the folder's origin; see `whereabouts`.
 """
 
-import base64
 from typing import Literal, Self
 
 import msgspec
-import numpy as np
 
 from wheatdet.counting.counter import Count
 from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review.reasons import Reason
-from wheatdet.data.boxes import Detections, as_boxes
+from wheatdet.data.boxes import Detections
 from wheatdet.data.images.clues import Tags
 from wheatdet.data.images.resampling import Window
+from wheatdet.results.blobs import Blob
 from wheatdet.results.options import Options
 from wheatdet.trials.layout import Layout
 
@@ -28,25 +27,25 @@ PhotoId = str  # of a file's content, and of its page
 Place = tuple[str, int | None]  # a file, and a page if it has several
 
 
-class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+class Part(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     pass
 
 
 class StoredDetections(Part, frozen=True):
     """In the pixels of `detections.csv`."""
 
-    packed: str
+    packed: Blob
     threshold: float
     ground: Window | None  # whose edge cuts heads
     side: float  # of a typical head
 
     @classmethod
     def of(cls, found: Detections, threshold: float, ground: Window | None, side: float) -> Self:
-        return cls(pack(found.above(min(FAINTEST, threshold))), threshold, ground, side)
+        return cls(Blob.of(found.above(min(FAINTEST, threshold))), threshold, ground, side)
 
     @property
     def candidates(self) -> Detections:
-        return unpack(self.packed)
+        return self.packed.detections()
 
     @property
     def heads(self) -> Detections:
@@ -209,7 +208,7 @@ class TileCounted(Record, frozen=True):
     photo: PhotoId
     series: str
     tile: tuple[int, int]
-    packed: str
+    packed: Blob
     area_m2: float
     plot_areas: dict[int, float]
     plot_samples: dict[int, list[float]]
@@ -239,13 +238,3 @@ AnyRecord = (
     Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
     | Counted | Failed | TileCounted | Twin | PlotsKept
 )  # fmt: skip
-
-
-def pack(detections: Detections) -> str:
-    values = np.c_[detections.boxes, detections.scores].astype("<f4")
-    return base64.b64encode(values.tobytes()).decode()
-
-
-def unpack(text: str) -> Detections:
-    values = np.frombuffer(base64.b64decode(text), "<f4").reshape(-1, 5)
-    return Detections(as_boxes(values[:, :4]), values[:, 4])

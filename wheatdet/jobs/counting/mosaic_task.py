@@ -21,6 +21,7 @@ from wheatdet.counting.tiling import Tile
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting.tasks import Piece, failure
 from wheatdet.results import records
+from wheatdet.results.blobs import Blob
 from wheatdet.results.library import Library
 from wheatdet.results.records import Record, Region, Tally
 from wheatdet.trials import polygons
@@ -61,7 +62,7 @@ class MosaicTask:
         if len(tiles) < len(self.mosaic.tiles):  # the tile that failed has said why
             return []
         results = [
-            TileResult(records.unpack(x.packed), x.area_m2, x.plot_areas, x.plot_samples)
+            TileResult(x.packed.detections(), x.area_m2, x.plot_areas, x.plot_samples)
             for x in tiles
         ]
         whole, counts = self.mosaic.conclude(results)
@@ -117,7 +118,7 @@ class MosaicTask:
             x = self.mosaic.scan(tile)
         except UserError as error:
             return self._failure(str(error))
-        own = (records.pack(x.found), x.area_m2, x.plot_areas, x.plot_samples)
+        own = (Blob.of(x.found), x.area_m2, x.plot_areas, x.plot_samples)
         return records.TileCounted(self.seen.photo, self._series, (tile.column, tile.row), *own)
 
     def _drawn_as(self, index: int) -> tuple[list[tuple[float, float]], float]:

@@ -7,12 +7,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from wheatdet.data.boxes import Detections, areas, as_boxes
+from wheatdet.data.boxes import areas, as_boxes
 from wheatdet.data.tables.cells import plain_text
 from wheatdet.data.tables.reading import Table, read_table
 from wheatdet.results.migrations.format2 import Job, Piece, Row, State, Stored, read_settings
 from wheatdet.results.options import Options
-from wheatdet.results.records import pack
 
 _RESULTS = "heads area_m2 heads_per_m2 coverage status heads_low heads_high note".split()
 _COUNTED_BY = {"Counted by": "wheatdet 0.1.0"}
@@ -42,8 +41,8 @@ def read(root: Path) -> Stored:
     scales = np.nan_to_num(counts.numbers("scale", required=False), nan=1).tolist()
     for name, scale, row in zip(counts.text("image"), scales, _rows(counts), strict=True):
         if row.heads is not None:
-            heads = Detections(boxes, scores)[np.array(rows_of[name], int)]
-            pieces[name] = Piece(name, candidates=pack(heads), side=side)
+            heads = np.c_[boxes, scores][np.array(rows_of[name], int)].astype("<f4")
+            pieces[name] = Piece(name, candidates=heads.tobytes(), side=side)
         record = "" if row.heads is None else name
         images.append(msgspec.structs.replace(row, path=name, scale=scale, record=record))
     state = State(images, list(_plots(root)), threshold=settings.threshold, method=_COUNTED_BY)
@@ -64,12 +63,12 @@ def _plots(root: Path) -> Iterator[Row]:
 
 
 def _rows(table: Table) -> Iterator[Row]:
-    titles = ("heads", "area_m2", "heads_low", "heads_high")
+    titles = ("heads", "area_m2", "heads_per_m2", "heads_low", "heads_high")
     columns = (table.numbers(x, required=False).tolist() for x in titles)
-    for heads, area, low, high, note in zip(*columns, table.text("note"), strict=True):
+    for heads, area, density, low, high, note in zip(*columns, table.text("note"), strict=True):
         yield Row(
             heads=None if np.isnan(heads) else int(heads),
-            heads_inside=float(np.nan_to_num(heads)),
+            heads_inside=density * area if density > 0 else float(np.nan_to_num(heads)),
             area_m2=None if np.isnan(area) else area,
             interval=None if np.isnan(low) else (int(low), int(high)),
             note=plain_text(note),

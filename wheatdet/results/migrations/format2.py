@@ -17,10 +17,12 @@ from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review.reasons import because
 from wheatdet.data.images.clues import Tags
+from wheatdet.data.images.reading import may_have_pages, pages_of
 from wheatdet.data.images.resampling import Window
 from wheatdet.data.tables.reading import has_columns, read_table
 from wheatdet.errors import UserError
 from wheatdet.results import records as new
+from wheatdet.results.blobs import Blob
 from wheatdet.results.corrections import Corrections
 from wheatdet.results.library import Library
 from wheatdet.results.log import DamageError, Lines
@@ -87,7 +89,7 @@ class Traits(msgspec.Struct):
 
 class Piece(msgspec.Struct):
     key: str
-    candidates: str | None = None
+    candidates: bytes | None = None
     threshold: float = 0.0
     ground: Window | None = None
     side: float = 0.0
@@ -280,7 +282,7 @@ def _outcome(root: Path, row: Row, ground: GroundScale, stored: Stored) -> new.R
 
 def _tally(row: Row, piece: Piece, fitting_gsd_mm: float | None = None) -> new.Tally:
     assert row.figures and piece.candidates is not None
-    found = new.StoredDetections(piece.candidates, piece.threshold, piece.ground, piece.side)
+    found = new.StoredDetections(Blob(piece.candidates), piece.threshold, piece.ground, piece.side)
     reasons = reasons_in(row.note, row.area_note, bool(fitting_gsd_mm))
     if not fitting_gsd_mm and (doubt := re.search("at this scale the heads are[^;]*", row.note)):
         reasons = (because("earlier_area", doubt[0]), *reasons)
@@ -357,9 +359,12 @@ def _stopped_rows(root: Path, base: Path, stored: Stored) -> Iterator[Row]:
     ):
         ids.setdefault(name, by_figures.get((heads, density or "0"), ""))
         names.append(name)
-    names += [x.removeprefix("date ") for x in stored.pieces if x.startswith("date ")]
-    paged = {x.partition("#page=")[0] for x in names if "#page=" in x}
-    for name in dict.fromkeys(x for x in names if x not in paged):
+    for path in (x.removeprefix("date ") for x in stored.pieces if x.startswith("date ")):
+        pages = []
+        with suppress(UserError):
+            pages = pages_of(base / path) if may_have_pages(base / path) else []
+        names += [f"{path}#page={x + 1}" for x in pages] if pages[1:] else [path]
+    for name in dict.fromkeys(names):
         path, _, number = name.partition("#page=")
         page, photo = int(number) - 1 if number else None, ids.get(name, "")
         if (base / path).is_file():
