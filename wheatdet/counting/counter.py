@@ -20,6 +20,7 @@ from wheatdet.counting.review.evidence import detection_stats
 from wheatdet.counting.review.reasons import Reason, because, note_of
 from wheatdet.counting.scale import find_scale
 from wheatdet.counting.sources import ImageSource, ground_of, thumbnail_of
+from wheatdet.counting.tilt import tilt_doubts
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
@@ -192,6 +193,8 @@ class HeadCounter:
             fits,
         )
         reasons += [x.reason for x in doubts if x.stands(count.head_size or 1)]
+        if gsd_mm and ground and not size:  # a frame holds its own area from any angle
+            reasons += tilt_doubts(picture.path)
         seen = _find_quadrat(picture, overview) if ground.area_m2 else None
         if seen and seen.pixels < _MOST_OF_THE_PHOTO * pixels:
             reasons.append(because("unused_frame", seen.pixels / pixels))
