@@ -3,8 +3,10 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from operator import methodcaller
 
+import cv2
 import numpy as np
 from PIL import Image, ImageFilter
 
@@ -69,10 +71,23 @@ def resolution(model: ModelFile, images: list[LabelledImage]) -> None:
         print(f"{gsd_mm} mm per pixel:", describe(counts, images, zoom, original), flush=True)
 
 
+def shaken(image: Image.Image, length: int, rng: np.random.Generator) -> Image.Image:
+    """Smeared along a line of this many pixels, in any direction."""
+    middle = length // 2
+    line = np.zeros((length, length), np.float32)
+    line[middle] = 1
+    turn = cv2.getRotationMatrix2D((middle, middle), rng.uniform(0, 180), 1)
+    kernel = cv2.warpAffine(line, turn, (length, length))
+    return Image.fromarray(cv2.filter2D(np.asarray(image), -1, kernel / kernel.sum()))
+
+
 def poor_photos(model: ModelFile, images: list[LabelledImage]) -> None:
     changes: dict[str, Callable[[Image.Image], Image.Image]] = {"as photographed": lambda x: x}
     for sigma in (2, 3, 4):
         changes[f"blurred by {sigma} px"] = methodcaller("filter", ImageFilter.GaussianBlur(sigma))
+    for length in (5, 9, 13, 19, 31):
+        rng = np.random.default_rng(length)
+        changes[f"shaken by {length} px"] = partial(shaken, length=length, rng=rng)
     for gain in (0.25, 0.12, 2):
         changes[f"exposure x {gain}"] = methodcaller(
             "point", [min(round(gain * x), 255) for x in range(256)] * 3

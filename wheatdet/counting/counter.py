@@ -182,6 +182,7 @@ class HeadCounter:
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
         if bounds := quadrat if gsd_mm and size else None:
             candidates = completed(candidates, bounds.corners, self.info.head_px / scale)
+            reasons += _cover_doubts(overview, picture.size, bounds)
         count = self.make_count(
             inside(candidates, bounds),
             self.threshold_for(candidates, pixels * scale**2),
@@ -228,7 +229,7 @@ class HeadCounter:
         # Without a resolution there is a guess, good for a warning but never for an area.
         implied_mm = info.gsd_mm * scale / info.scale
         likely_mm = gsd_mm or (None if self.fixed_scale else implied_mm)
-        reasons = quality.faults(samples, scale, seen.confidence)
+        reasons = quality.faults(samples, scale, seen.confidence, len(heads))
         if self.fixed_scale and not seen.plausible_size:
             reasons.append(because("odd_heads", "larger" if seen.size > 1 else "smaller"))
         own = threshold if self.usual_score else None
@@ -267,6 +268,13 @@ def _find_quadrat(picture: ImageSource, overview: Image.Image | None = None) -> 
     if overview:
         return find_quadrat(overview, picture.size, _GLANCE)
     return find_quadrat(picture.overview(min(SIDE / max(picture.size), 1)), picture.size)
+
+
+def _cover_doubts(overview: Image.Image, size: tuple[int, int], quadrat: Quadrat) -> list[Reason]:
+    from wheatdet.counting.quadrat.cover import MOST_COVERED, covered_share
+
+    share = covered_share(overview, size, quadrat)
+    return [because("frame_covered", round(share, 2))] if share > MOST_COVERED else []
 
 
 def _named_or_number(

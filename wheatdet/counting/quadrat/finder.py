@@ -1,13 +1,13 @@
 """Choosing the four bars that make a frame, and taking their inner corners."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise, takewhile
 
 import numpy as np
 from PIL import Image
 
 from wheatdet.counting.quadrat.bars import Bar, find_bars
-from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area
+from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area, within
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
 
 SIDE = 800  # pixels of the longer side, as the picture is searched
@@ -20,6 +20,10 @@ _RARE = 0.1  # a colour that covers no more of the picture
 _BARS = 18
 _WIDTHS = 2.2  # the widest bar over the narrowest
 _RUNS_ON = 0.3  # of a stretch past a corner
+_ALIGNED, _LEAST_RUNG = np.cos(np.radians(12)), 0.3  # a bar across the frame, and not a stem
+_JOINED = 0.25  # of the rails between two bars of one frame
+_BLEED = 8  # pixels by which a bar is seen past its end
+_RIVAL = 0.8  # of the best frame's merit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,13 @@ class _Candidate:
         """Larger wins, because crossbars make smaller frames inside the true one."""
         return float(polygon_area(self.corners) ** 0.5 * self.shown.prod() ** 0.25)
 
+    @property
+    def middle(self) -> np.ndarray:
+        return self.corners.mean(axis=0)
+
+    def holds(self, point: np.ndarray) -> bool:
+        return bool(within(self.corners, point[None])[0])
+
 
 def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) -> Quadrat | None:
     """`picture` is a copy, at any scale, of a photo of this `size`."""
@@ -42,19 +53,93 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
     reduced = picture.resize(tuple(small), Image.Resampling.BOX).convert("RGB")
     edges = EdgeMap(np.asarray(reduced))
     bars = find_bars(edges, _SHORTEST * small.max())
-    if not (candidates := _candidates(edges, bars)):
+    if not (best := _chosen(edges, bars)):
         return None
-    best = max(candidates, key=lambda x: x.merit)
     needed = min(_LEAST_FRAME + 1.5 * max(_commonness(edges, best) - _RARE, 0), _SURE)
     if _runs_on(edges, best) or best.shown.mean() < needed:
         return None
-    centre = best.corners.mean(axis=0)
     inner = [
-        x.line.shifted(np.sign(centre @ x.line.normal - x.line.offset) * x.width / 2)
+        x.line.shifted(np.sign(best.middle @ x.line.normal - x.line.offset) * x.width / 2)
         for x in best.bars
     ]
     corners = (_corners(inner) + edges.middle + 0.5) * np.divide(size, small)
     return Quadrat(clockwise(corners), "found")
+
+
+def _chosen(edges: EdgeMap, bars: list[Bar]) -> _Candidate | None:
+    """Of two frames side by side, only one that holds the photo's middle is surely the plot's."""
+    ranked = sorted(_candidates(edges, bars), key=lambda x: -x.merit)
+    whole = (x for x in ranked if not (_has_gap(edges, x, bars) or _has_pole(edges, x)))
+    if not (best := next(whole, None)) or best.holds(np.zeros(2)):
+        return best
+    for rival in takewhile(lambda x: x.merit > _RIVAL * best.merit, whole):
+        if not best.holds(rival.middle) and not rival.holds(best.middle):
+            return rival if rival.holds(np.zeros(2)) else None
+    return best
+
+
+def _has_gap(edges: EdgeMap, frame: _Candidate, bars: list[Bar]) -> bool:
+    """A frame's rails join all the bars between them. They stop short of a pole or a neighbour."""
+    for turn in (0, 1):
+        first, rail, last, other = frame.bars[turn:] + frame.bars[:turn]
+        way = frame.corners[turn + 2] - frame.corners[turn + 1]
+        rungs = [(x, _meetings(x, rail, other)) for x in (first, last)]
+        for bar in bars:
+            along = max(abs(bar.line.normal @ x.line.normal) for x in (first, last))
+            if bar in frame.bars or along < _ALIGNED:
+                continue
+            ends = _meetings(bar, rail, other)
+            if (
+                frame.holds(ends.mean(axis=0))
+                and _shown(edges, bar, *ends) > _LEAST_RUNG
+                and _alike([bar, rail, other])
+            ):
+                rungs.append((bar, ends))
+        rungs.sort(key=lambda x: x[1].mean(axis=0) @ way)
+        for (near, starts), (far, ends) in pairwise(rungs) if len(rungs) > 2 else ():
+            margins = (near.width / 2 + 2, far.width / 2 + 2)
+            stretches = zip((rail, other), starts, ends, strict=True)
+            shown = np.concatenate([_coloured(edges, *x, margins) for x in stretches])
+            if len(shown) > _BLEED and shown.mean() < _JOINED:
+                return True
+    return False
+
+
+def _has_pole(edges: EdgeMap, frame: _Candidate) -> bool:
+    """A side that passes both corners, and that neither rail reaches: the true one is hidden."""
+    for index, side in enumerate(frame.bars):
+        a, b, c, d = np.roll(frame.corners, -index, axis=0)
+        rails = ((frame.bars[index - 1], a, d), (frame.bars[(index + 1) % 4], b, c))
+        past = [
+            _shown(edges, side, x + 0.04 * (x - y), x + 0.12 * (x - y)) for x, y in ((a, b), (b, a))
+        ]
+        if min(past) > _CLEAR:
+            margins = (side.width / 2 + 2, 0)
+            ends = [_coloured(edges, bar, x, x + 0.1 * (y - x), margins) for bar, x, y in rails]
+            if len(shown := np.concatenate(ends)) and shown.mean() < _JOINED:
+                return True
+    return False
+
+
+def _meetings(bar: Bar, *rails: Bar) -> np.ndarray:
+    normals = np.array([(bar.line.normal, x.line.normal) for x in rails])
+    offsets = np.array([(bar.line.offset, x.line.offset) for x in rails])
+    return np.linalg.solve(normals, offsets[..., None])[..., 0]
+
+
+def _coloured(
+    edges: EdgeMap, bar: Bar, start: np.ndarray, end: np.ndarray, margins: tuple[float, float]
+) -> np.ndarray:
+    """Whether each pixel of a stretch shows the bar. `seen` is too smooth for its first few."""
+    first, last = start @ bar.line.direction, end @ bar.line.direction
+    along = first + np.sign(last - first) * np.arange(margins[0], abs(last - first) - margins[1])
+    if not len(along):
+        return np.zeros(0, bool)
+    colours = edges.strip(bar.line, along, np.zeros(1))[0]
+    alike = np.linalg.norm(colours - bar.colour, axis=1) < bar.tolerance
+    seen = bar.seen.take(along.astype(int) + edges.reach, mode="clip")
+    seen[:_BLEED] = seen[-_BLEED:] = False
+    return alike | seen
 
 
 def _candidates(edges: EdgeMap, bars: list[Bar]) -> list[_Candidate]:

@@ -8,28 +8,37 @@ from wheatdet.data.images.resampling import Window
 
 # Past each limit, a model that was not trained on such photos loses about a tenth of the heads.
 _BLURRED, _SOFT = 0.12, 0.17  # fine detail over coarse
-_SURE = 0.45  # the confidence at which a soft picture is still read well
+_SHAKEN, _STREAKED = 0.48, 0.55  # detail along one direction, over that across it
+_SURE = 0.45  # the confidence at which a soft or streaked picture is still read well
+_FEW_SAMPLES = 50  # a picture this small shows a leaf or two, which have a direction of their own
+# Bare ground may be smooth, or lie in rows. Only a far stronger blur hides every head.
+_WIPED, _WIPED_ONE_WAY = 0.3, 0.42  # coarse detail over broad; along over across
 _DARK_LEVEL, _LEAST_LIT = 60, 0.02  # the share of pixels above that level
 _BURNT_LEVEL, _MOST_CLIPPED, _MOST_WHITE = 250, 0.2, 0.05
 
-_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # motion blurs only along one
-_COARSE = 4  # pixels
-_STEP = 7  # between samples; odd, so as not to follow JPEG's blocks
-NO_SAMPLES = np.zeros(4 + 2 * len(_DIRECTIONS))
+# Steps (down, across) over which detail is measured, in pairs at right angles.
+_FINE = ((0, 1), (1, 0), (1, 1), (1, -1))
+_COARSE = ((0, 4), (4, 0), (4, 4), (4, -4))
+_MEDIUM = ((0, 2), (2, 0), (1, 2), (2, -1), (2, 1), (1, -2), (2, 2), (2, -2))  # above the noise
+_REACH = 12
+_BROAD = ((0, _REACH), (_REACH, 0))
+_STEPS = (_FINE, _COARSE, _MEDIUM, _BROAD)
+_SPACING = 7  # between samples; odd, so as not to follow JPEG's blocks
+NO_SAMPLES = np.zeros(4 + sum(map(len, _STEPS)))
 
 
 def sample(pixels: Pixels) -> np.ndarray:
-    """Sums that can be added over tiles: samples, lit, clipped, white; fine and coarse detail."""
+    """Sums that can be added over tiles: samples, lit, clipped, white; each step's detail."""
     rgb, valid = pixels
     height, width = rgb.shape[:2]
-    if min(height, width) <= 2 * _COARSE:
+    if min(height, width) <= 2 * _REACH:
         return NO_SAMPLES
 
     def grid(values: np.ndarray, down: int = 0, across: int = 0) -> np.ndarray:
-        rows = slice(_COARSE + down, height - _COARSE + down, _STEP)
-        return values[rows, _COARSE + across : width - _COARSE + across : _STEP]
+        rows = slice(_REACH + down, height - _REACH + down, _SPACING)
+        return values[rows, _REACH + across : width - _REACH + across : _SPACING]
 
-    corners = [(y, x) for y in (-_COARSE, _COARSE) for x in (-_COARSE, _COARSE)]
+    corners = [(y, x) for y in (-_REACH, _REACH) for x in (-_REACH, _REACH)]
     kept = ... if valid is None else np.all([grid(valid, *x) for x in corners], axis=0)
     red, green, blue = (grid(rgb[..., channel])[kept] for channel in range(3))
     twice = green * np.float32(2)
@@ -43,23 +52,36 @@ def sample(pixels: Pixels) -> np.ndarray:
         green >= _BURNT_LEVEL,
         np.minimum(np.minimum(red, green), blue) >= _BURNT_LEVEL,
     )
-    fine = [detail(y, x) / (y * y + x * x) for y, x in _DIRECTIONS]
-    coarse = [detail(_COARSE * y, _COARSE * x) for y, x in _DIRECTIONS]
-    return np.array([green.size, *map(np.count_nonzero, levels), *fine, *coarse])
+    details = [detail(*step) for steps in _STEPS for step in steps]
+    return np.array([green.size, *map(np.count_nonzero, levels), *details])
 
 
-def faults(sums: np.ndarray, scale: float, confidence: float) -> list[Reason]:
+def faults(sums: np.ndarray, scale: float, confidence: float, heads: int) -> list[Reason]:
     if not sums[0]:
         return []
-    (lit, clipped, white), (fine, coarse) = sums[1:4] / sums[0], sums[4:].reshape(2, -1)
-    # Enlarging smooths a sharp picture too; the resolution has a limit of its own.
-    sharpness = np.sqrt(fine / coarse).min() * max(scale, 1) if coarse.all() else np.inf
+    lit, clipped, white = sums[1:4] / sums[0]
     causes = {
-        "blurred": sharpness < (_SOFT if confidence < _SURE else _BLURRED),
+        "blurred": _blurred(sums, scale, confidence, heads),
         "dark": lit < _LEAST_LIT,
         "overexposed": clipped > _MOST_CLIPPED or white > _MOST_WHITE,
     }
     return [because(cause) for cause, holds in causes.items() if holds]
+
+
+def _blurred(sums: np.ndarray, scale: float, confidence: float, heads: int) -> bool:
+    if not (details := sums[4:]).all():
+        return False
+    fine, coarse, medium, broad = np.split(np.sqrt(details), np.cumsum([*map(len, _STEPS[:-1])]))
+    # Shaking leaves the detail across its direction, so sharpness alone can miss it.
+    pairs = np.r_[fine, medium].reshape(-1, 2)
+    evenness = (pairs.min(axis=1) / pairs.max(axis=1)).min() * (1 + _FEW_SAMPLES / sums[0])
+    # Enlarging smooths a sharp picture too; the resolution has a limit of its own.
+    enlarged = max(scale, 1)
+    if coarse[:2].sum() / broad.sum() * enlarged < _WIPED or evenness < _WIPED_ONE_WAY:
+        return True
+    sharpness = (fine / np.hypot(*np.transpose(_FINE)) / coarse).min() * enlarged
+    least, least_even = (_SOFT, _STREAKED) if confidence < _SURE else (_BLURRED, _SHAKEN)
+    return bool(heads and (sharpness < least or evenness < least_even))
 
 
 class Sampled:
