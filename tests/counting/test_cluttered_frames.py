@@ -60,6 +60,12 @@ def test_a_pole_does_not_stand_in_for_a_hidden_side(count):
     assert [x.code for x in count(image).reasons if x.about == "area"] == ["no_frame"]
 
 
+def test_leaves_over_both_rails_do_not_shorten_a_ladder(count):
+    image = framed(FRAME, crossbars=3)
+    image.paste(framed().crop((760, 0, 895, 800)), (760, 0))
+    assert np.abs(count(image).quadrat.corners - FRAME).max() < 5
+
+
 def test_of_two_frames_only_one_in_the_middle_is_taken(count):
     left, middle, right = (FRAME + np.array([x, 0]) for x in (-250, 200, 480))
     found = count(framed(middle, middle + np.array([730, 50]), width=1900)).quadrat

@@ -22,6 +22,7 @@ _WIDTHS = 2.2  # the widest bar over the narrowest
 _RUNS_ON = 0.3  # of a stretch past a corner
 _ALIGNED, _LEAST_RUNG = np.cos(np.radians(12)), 0.3  # a bar across the frame, and not a stem
 _JOINED = 0.25  # of the rails between two bars of one frame
+_EVEN = 0.15  # by which a tilt changes the steps between crossbars
 _BLEED = 8  # pixels by which a bar is seen past its end
 _RIVAL = 0.8  # of the best frame's merit
 
@@ -96,11 +97,18 @@ def _has_gap(edges: EdgeMap, frame: _Candidate, bars: list[Bar]) -> bool:
             ):
                 rungs.append((bar, ends))
         rungs.sort(key=lambda x: x[1].mean(axis=0) @ way)
-        for (near, starts), (far, ends) in pairwise(rungs) if len(rungs) > 2 else ():
+        steps = np.diff([x[1].mean(axis=0) @ way for x in rungs])
+        for ((near, starts), (far, ends)), step in zip(pairwise(rungs), steps, strict=True):
+            # Evenly spaced bars are crossbars, even where leaves hide both rails between two.
+            if len(steps) == 1 or np.isclose(steps, step, rtol=_EVEN).sum() > 2:
+                continue
             margins = (near.width / 2 + 2, far.width / 2 + 2)
             stretches = zip((rail, other), starts, ends, strict=True)
-            shown = np.concatenate([_coloured(edges, *x, margins) for x in stretches])
-            if len(shown) > _BLEED and shown.mean() < _JOINED:
+            both = [_coloured(edges, *x, margins) for x in stretches]
+            shown = np.concatenate(both)
+            # A faint line that runs into another bar is a stem.
+            clear = min(_shown(edges, near, *starts), _shown(edges, far, *ends)) > _CLEAR
+            if (clear or all(map(len, both))) and len(shown) > _BLEED and shown.mean() < _JOINED:
                 return True
     return False
 
