@@ -11,6 +11,7 @@ import msgspec
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import ImageSource
 from wheatdet.errors import UserError
+from wheatdet.memory import in_bulk
 from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.results.corrections import Corrections, Edit
 from wheatdet.results.library import Library, Subject
@@ -50,6 +51,7 @@ class CountResults:
         self._summary: tuple[str, Summary] | None = None
 
     @classmethod
+    @in_bulk()
     def open(cls, root: Path) -> Self:
         (log := open_log(root)).require_whole()
         if not log.has_results:

@@ -22,7 +22,7 @@ from wheatdet.results.records import FORMAT, AnyRecord, Call, Finished, Record
 
 MAIN, SPARE = f"{JOURNAL}/0.jsonl", f"{JOURNAL}/0.spare"
 _HEADS = f"{JOURNAL}/heads"
-_RECORDS = list[AnyRecord]
+_LINE = tuple[str, int, list[AnyRecord]]
 _CHECKED_FROM = len(b'["01234567",')
 
 Lines = dict[int, Sequence[Record]]  # by number
@@ -175,13 +175,17 @@ def _parse(path: Path) -> tuple[Lines, bytes]:
         for x in data.split(b"\n")
         if x[2 : _CHECKED_FROM - 2] == b"%08x" % zlib.crc32(x[_CHECKED_FROM:])
     )
-    try:
-        lines = {
-            number: msgspec.convert(
-                values, _RECORDS, str_keys=True, dec_hook=lambda _, x: Blob(b"", heads, x)
+    decoder = msgspec.json.Decoder(_LINE, dec_hook=lambda _, x: Blob(b"", heads, x))
+
+    def decode(line: bytes) -> tuple[str, int, Sequence[Record]]:
+        if b"\\udc" in line:  # a file's name that is not valid Unicode
+            return msgspec.convert(
+                json.loads(line), _LINE, str_keys=True, dec_hook=decoder.dec_hook
             )
-            for _, number, values in map(json.loads, whole)
-        }
+        return decoder.decode(line)
+
+    try:
+        lines = {number: records for _, number, records in map(decode, whole)}
         if any(isinstance(x[0], Call) and x[0].format > FORMAT for x in lines.values()):
             raise msgspec.ValidationError
     except msgspec.ValidationError:

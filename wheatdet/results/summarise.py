@@ -11,6 +11,7 @@ from wheatdet.counting.review.crosschecks import PhotoStats, scale_doubts
 from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.review.trust import job_warning
 from wheatdet.data.boxes import as_boxes
+from wheatdet.memory import in_bulk
 from wheatdet.results import corrections
 from wheatdet.results.corrections import Edit, standing
 from wheatdet.results.library import Entry, Library, Subject
@@ -26,6 +27,7 @@ from wheatdet.trials.pooling import Member
 from wheatdet.trials.rows import ImageRow, PlotRow
 
 
+@in_bulk()
 def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     assert library.call
     own, unplaced = edits_by_subject(library, edits)

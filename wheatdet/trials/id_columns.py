@@ -21,7 +21,7 @@ class IdFinder:
         known = [layout.file.rpartition("/")[2], *(x for own in general for x in own)]
         self.indices = {x: IdIndex(columns[x], known) for x in layout.id_columns}
         self.main = [x for x in layout.id_columns if id_rank(x) or x == layout.id_columns[0]]
-        self.in_folder = cache(lambda title, name: self.indices[title].within(name, True))
+        self._in_folders = cache(self._search_folders)
 
     def hits(
         self, clues: Clues, titles: Sequence[str], in_name: bool = True
@@ -34,14 +34,16 @@ class IdFinder:
         named = {x: self.indices[x].within(clues.stem) if in_name else [] for x in titles}
         spans, hits = [(x.start, x.end) for own in named.values() for x in own], {}
         for title, own in named.items():
-            own = outermost(own, spans) + [
-                y for x in clues.folders for y in self.in_folder(title, x)
-            ]
+            own = outermost(own, spans) if spans[1:] else own
+            own = own + self._in_folders(title, clues.folders)
             if title not in self.main:  # a treatment or a genotype may be anywhere in a name
                 own = [x for x in own if x.start == 0 and x.end > 1]
             if own:
                 hits[title] = [x for x in own if not x.is_number] or own
         return hits
+
+    def _search_folders(self, title: str, folders: Sequence[str]) -> list[Hit]:
+        return [hit for x in folders for hit in self.indices[title].within(x, is_folder=True)]
 
 
 def with_id_columns(layout: Layout, photos: Sequence[Clues]) -> Layout:

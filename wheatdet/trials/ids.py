@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from wheatdet.trials.dates import date_in, timestamp_spans
@@ -54,6 +54,7 @@ class IdIndex:
             if key := tuple(token.key for token in _tokens(text)):
                 self._plots[key].append(plot)
         self._lengths = sorted(set(map(len, self._plots)))
+        self._within = cache(self._search)  # a plot's photos often differ only in their time
 
     def equal_to(self, text: str) -> tuple[int, ...]:
         key = tuple(token.key for token in _tokens(fold(text)))
@@ -61,7 +62,9 @@ class IdIndex:
 
     def within(self, name: str, is_folder: bool = False) -> list[Hit]:
         """The ids in a name, but for those that are part of a longer one, a date or a counter."""
-        name, is_field_book = _FIELD_BOOK.subn("", fold(name))
+        return self._within(*_FIELD_BOOK.subn("", fold(name)), is_folder)
+
+    def _search(self, name: str, is_field_book: int, is_folder: bool) -> list[Hit]:
         tokens = _tokens(name)
         keys, hits = [token.key for token in tokens], []
         for length in self._lengths:

@@ -41,11 +41,13 @@ def pooling_doubts(members: Sequence[Member], has_dates: bool, layout: Layout) -
     if clocks and days_between(clocks[0], clocks[-1]) > 1:
         return [because("mixed_dates", clocks[0], clocks[-1])]
     traits = [x.match.listed.trait if x.match.listed else x.history[0].tags.trait for x in guessed]
+    places = dict.fromkeys(tuple(y.folders for y in x.history) for x in guessed)
+    if len(set(traits) if all(traits) else places) < 2:
+        return []
     if all(traits):
         kinds = [{x: _kind(x)} for x in dict.fromkeys(traits)]
     else:
         own_ids = [layout.plots[members[0].match.plot or 0][x] for x in layout.id_columns]
-        places = dict.fromkeys(tuple(y.folders for y in x.history) for x in guessed)
         kinds = [{z: _kind(z) for z in (_above(y, own_ids) for y in x)} for x in places]
     for one, other in combinations(kinds, 2):
         if not any(a <= b or b <= a for a in one.values() for b in other.values()):

@@ -35,21 +35,24 @@ def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
     # A scale that is in doubt already must not cast doubt on the other photos'.
     voters = {i for i, x in sized.items() if all(y.about != "area" for y in x.reasons)}
     groups: dict[tuple[Hashable, ...], list[int]] = defaultdict(list)
+    alikes: dict[tuple[Hashable, ...], list[int]] = defaultdict(list)
     for index, x in enumerate(photos):
         if x.head_size and (index in voters or not x.heads):
-            likes = (x.ground, x.ground.gsd_mm and tuple(sorted(x.size)), x.visit)
-            for depth in range(4):
-                groups[likes[:depth]].append(index)
+            alikes[x.ground, x.ground.gsd_mm and tuple(sorted(x.size)), x.visit].append(index)
+    for key, members in alikes.items():
+        for depth in range(4):
+            groups[key[:depth]] += members
+    all_sizes = np.array([x.head_size or 0 for x in photos])
+    votes = np.array([x.heads if i in voters else 0 for i, x in enumerate(photos)])
 
     def typical(members: list[int]) -> float | None:
-        if not (own := [photos[i] for i in members if i in voters]):
+        if not (heads := votes[members]).any():
             return None
-        sizes, heads = np.array([x.head_size for x in own]), [x.heads for x in own]
-        return float(np.quantile(sizes, 0.5, weights=heads, method="inverted_cdf"))
+        return float(np.quantile(all_sizes[members], 0.5, weights=heads, method="inverted_cdf"))
 
     sizes: dict[int, float | None] = {}
     for key in sorted(groups, key=len):
-        if sum(photos[i].heads for i in groups[key]) >= _ENOUGH_HEADS:
+        if votes[groups[key]].sum() >= _ENOUGH_HEADS:
             sizes |= dict.fromkeys(groups[key], typical(groups[key]))
     wrong = {i: x for i, x in sizes.items() if x and not _USUAL_SIZE[0] <= x <= _USUAL_SIZE[1]}
     for index, x in sized.items():

@@ -53,7 +53,7 @@ KINDS: dict[str, Kind] = {
     "overexposed": _heads(f"the picture is overexposed (burnt out){_MISSED}", usable=False),
     "coarse": _heads(f"at about {{0:.2g}} mm per pixel it is coarse{_MISSED}", usable=False),
     "other_scale": _heads("it was counted at the scale of another frame or setting", usable=False),
-    "no_frame": _area("corners", f"no sampling frame was found{_NO_DENSITY}"),
+    "no_frame": _area("corners", f"no single sampling frame was found{_NO_DENSITY}"),
     "frame_outside": _area("corners", f"part of the frame is outside the photo{_NO_DENSITY}"),
     "frame_shape": _area(
         "corners",
