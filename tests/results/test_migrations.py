@@ -142,7 +142,7 @@ def test_a_stopped_update_keeps_its_dates_and_edits(cli, unpack, archived):
     unpack()
     then = rows("stopped_update/counts.csv")
     for name in ("101_a", "102_a", "101_b") if archived else ():
-        os.remove(f"weekly/{name}.jpg")
+        Path(f"weekly/{name}.jpg").unlink()
     cli("count", "--out", "stopped_update", "--resume")
     now = {x["image"]: x for x in rows("stopped_update/counts.csv")}
     assert [x["date"][-2:] for x in now.values()] == ["10", "20", "10", "20"]
@@ -160,7 +160,7 @@ def test_a_copy_without_its_ledger(cli, unpack):
 def test_another_trial_s_layout_is_not_taken(cli, unpack):
     unpack()
     write_text(Path("south/layout.csv"), "site,plot,genotype", "North,101,Other")
-    os.rename("season", "south/season")
+    shutil.move("season", "south/season")
     cli("report", "south/season", status=1)
     assert rows("south/season/plots.csv")[0]["genotype"] == "Alpha"
 
@@ -208,7 +208,7 @@ def test_a_new_bundled_model_is_never_mixed_with_the_last(cli, unpack, archived)
     first = "c53b8d23f35794e8a8f6b0d02e8c5fdaf18a477b069c02887680261ba7f7ab9f"
     path.write_text(json.dumps(settings | {"model": first}))
     if archived:
-        os.remove("photos/0.jpg")
+        Path("photos/0.jpg").unlink()
         assert "photos/0.jpg is no longer there" in cli(*command, status=2)
     else:
         assert "counted again" in cli(*command)

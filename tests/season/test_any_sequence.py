@@ -94,7 +94,7 @@ class Season(RuleBasedStateMachine):
             archive.extractall(
                 members=[x for x in archive.namelist() if x.startswith((f"{name}/", "photos/"))]
             )
-        os.rename(name, "r")
+        shutil.move(name, "r")
         Path("photos/South/103_b.jpg").unlink(missing_ok=True)  # it is unreadable
         self.earlier = {x["image"]: x for x in rows("r/counts.csv") if x["heads"]}
         self.overlays = True
@@ -103,7 +103,7 @@ class Season(RuleBasedStateMachine):
                 self.earlier_plots[x["site"], x["plot"], x["date"]] = int(x["heads"])
         if "archived" in self.start:
             shutil.rmtree("photos")
-            os.mkdir("photos")
+            Path("photos").mkdir()
 
     # What happens to the photos
 
@@ -134,7 +134,7 @@ class Season(RuleBasedStateMachine):
         if self.files[path := pick(self.files, index)] not in self.copied:
             new = f"photos/{path.split('/')[1]}/{into}{plot}_n{next(self.numbers)}.jpg"
             self.put(new, self.files.pop(path), Path(path).read_bytes())
-            os.remove(path)
+            Path(path).unlink()
 
     @has_files
     @rule(index=picks, tags=st.booleans())
@@ -155,7 +155,7 @@ class Season(RuleBasedStateMachine):
         path = pick(self.files, index)
         if "2026" not in path or any(x.seed == self.files[path] for x in self.oracle.rows):
             self.archive[path] = (self.files.pop(path), Path(path).read_bytes())
-            os.remove(path)
+            Path(path).unlink()
 
     @precondition(lambda self: self.archive)
     @rule(index=picks)
@@ -168,9 +168,9 @@ class Season(RuleBasedStateMachine):
         if alone:  # beside another trial's layout
             other = write_text(self.top / "other/layout.csv", "site,plot,genotype", "North,101,X")
             self.command("report", "r")
-            os.rename("r", other.with_name("r"))
+            shutil.move("r", other.with_name("r"))
             self.command("report", other.with_name("r"))
-            os.rename(other.with_name("r"), "r")
+            shutil.move(other.with_name("r"), "r")
             self.check()
         elif any(self.files.get(x.path) == x.seed for x in self.oracle.rows):
             self.resume("photos", False, False)

@@ -174,7 +174,7 @@ def test_the_scale_changes_for_all_photos_or_none(cli, count, heads):
     count(*TRIAL)
     density = float(table("plots", "heads_per_m2")[0])
     assert "wheatdet report" in count("in", "--gsd-mm", 0.33, "--resume", status=2)
-    os.remove("in/101.jpg")
+    Path("in/101.jpg").unlink()
     cli("report", "out", "--gsd-mm", 0.33)
     assert float(table("plots", "heads_per_m2")[0]) == pytest.approx(density / 1.21, 1e-5)
     count("in", "--resume")
@@ -223,7 +223,7 @@ def test_corners_stay_and_can_be_edited_in_the_results(cli, count):
     write_text(Path("q.csv"), "image,x1,y1,x2,y2,x3,y3,x4,y4", f"a.jpg,{CORNERS}")
     count("a.jpg", "--quadrat-m", 0.13, "--quadrats", "q.csv")
     then = rows("out/counts.csv")
-    os.remove("q.csv")
+    Path("q.csv").unlink()
     count("a.jpg", "--resume")
     assert rows("out/counts.csv") == then
     lines = ("image,x1,y1,x2,y2,x3,y3,x4,y4,why", "a.jpg,0,0,440,0,440,440,0,440,mine")
@@ -312,7 +312,7 @@ def test_what_a_server_or_a_multispectral_camera_adds_is_skipped(count, heads, m
     write_field(Path("in/@eaDir/101.jpg/SYNOPHOTO_THUMB_M.jpg"), seed=4)
     for band in ("G", "NIR"):
         field(seed=5)[0].convert("L").save(f"in/101_MS_{band}.TIF")
-    os.mkdir("in/closed")
+    Path("in/closed").mkdir()
     real = os.scandir
 
     def scandir(path):
@@ -333,7 +333,7 @@ def test_a_drive_without_locks_and_a_scanner_that_holds_files(count, heads, monk
         raise OSError(errno.ENOLCK, "No locks available")
 
     def replace(source, target, real=os.replace, tried=set()):  # noqa: B006
-        if os.path.exists(target) and target not in tried:
+        if Path(target).exists() and target not in tried:
             tried.add(target)
             raise PermissionError(errno.EACCES, "Access is denied")
         real(source, target)
@@ -395,7 +395,7 @@ def test_polygons_with_twin_columns_may_be_mended_but_not_moved(cli, count):
     write_raster(Path("a.tif"))
     write_plots(Path("p.geojson"), boxes, Plot=["A1", "A2"], plot=[1, 2])
     count("a.tif", "--plots", "p.geojson")
-    os.remove("a.tif")
+    Path("a.tif").unlink()
     write_plots(Path("p.geojson"), boxes, Plot=["B1", "B2"], plot=[1, 2])
     cli("report", "out")
     layer = geopandas.read_file("out/results.gpkg", layer="plots")

@@ -46,7 +46,7 @@ def count(
     Example: wheatdet count photos/ --quadrat-m 0.5 --plots layout.xlsx --out results/
 
     Args:
-        paths: Image files, folders of them, or GeoTIFFs. With --resume, by default the earlier ones.
+        paths: Image files, folders of them, or GeoTIFFs. With --resume: as before.
         out: The folder for the results.
         quadrat_m: The inner size of the frame in each photo, in metres: 0.5, or 0.5x1.
         quadrats: A table of frames' corners, like quadrats.csv, to use instead of finding them.

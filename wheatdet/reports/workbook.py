@@ -53,7 +53,7 @@ def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], p
         "Needs a look": [("kind", "name", "status", "heads", "why"), *flagged, *attention(summary)],
         "Method": [("what", "how"), *described],
     }
-    # It is built in memory: XlsxWriter's scratch files would hide a full disk behind its own errors.
+    # In memory: XlsxWriter's scratch files would hide a full disk behind errors of its own.
     data, options = io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}
     with xlsxwriter.Workbook(data, options) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # the same figures, the same file

@@ -1,4 +1,4 @@
-"""Detections are nearly all of a folder's size, so they lie beside the log, and are read on demand."""
+"""Detections are most of what is stored, so they lie beside the log, and are read on demand."""
 
 import os
 import zlib

@@ -32,7 +32,7 @@ def standings(library: Library, marks: Mapping[Subject, CorrectedBoxes]) -> list
         _place(now[entry], library)
     _join_visits([now[x] for x in edited.keys() & now.keys()], list(now.values()))
 
-    # A camera uses a name again on another day. On the same day, the new file is in the old's stead.
+    # A camera may use a name again on another day. On the same day, a new file replaces the old.
     for old in [x for x in now.values() if x.entry.successors]:
         for new in (now[x] for x in old.entry.successors if x.count):
             if old.entry.count and new.match.date == old.match.date and not old.duplicate_of:

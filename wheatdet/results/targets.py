@@ -22,7 +22,8 @@ def edits_by_subject(
     by_target: dict[Target, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_target[edit.target].append(edit)
-    regions = {x: n for n, x in enumerate(library.layout.labels if library.layout else [])}
+    labels: list[str] = library.layout.labels if library.layout else []
+    regions = {x: n for n, x in enumerate(labels)}
     own: dict[Subject, list[Edit]] = defaultdict(list)
     names, unplaced = _Names(library), []
     for target, its in by_target.items():

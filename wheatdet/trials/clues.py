@@ -36,7 +36,7 @@ class Clues(NamedTuple):
 
 
 def date_of(clues: Clues, ids: Sequence[str] = ()) -> tuple[str, str]:
-    """From its name, its folders or the camera's clock; and that clock's, if a folder overrules it."""
+    """By its name, its folders or the camera's clock; and the clock's, if a folder overrules it."""
     name = clues.stem
     for text in ids:  # an id may look like a date
         name = fold(name).replace(fold(text), "", 1) if _date_in(text) else name

@@ -90,8 +90,8 @@ KINDS: dict[str, Kind] = {
     "not_listed": _plot("layout", "the table does not list it"),
     "several_plots": _plot(
         "layout",
-        'by {0} it could be plot {1}. Say where the id is with --name-pattern, such as "{{plot}}_*" '
-        'or "{{plot}}/*"',
+        "by {0} it could be plot {1}. Say where the id is with --name-pattern, such as "
+        '"{{plot}}_*" or "{{plot}}/*"',
     ),
     "clues_disagree": _plot(
         "layout", "by {0} it could be plot {1}. List it in a table of image,plot, or move it"

@@ -28,7 +28,7 @@ def is_as_stored(library: Library, where: Whereabouts) -> bool:
 def layout_now(
     library: Library, where: Whereabouts, options: Options, given: Options
 ) -> tuple[LayoutRead | None, Options, list[str]]:
-    """Also the options that it was read with, and notes. If its file is gone, the stored one serves."""
+    """With the options that it was read by, and notes. Without its file, the stored one serves."""
     stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT if getattr(given, x)]
     path = where.path_of(options.plots) if options.plots else None
     if not (path and path.is_file()):
@@ -87,10 +87,10 @@ def require_earlier_plots(before: Library, now: Library, given: Collection[Place
         differs = other_file and any(a[x] != b[x] for x in a.keys() & b.keys())
         if not b or differs or (old.date and old.date != new.date):
             raise UserError(
-                f"{entry.seen.name} was counted earlier as plot {before.layout.keys[old.plot].label}, "
-                f"and {now.layout.file} does not have it so. Put all plots and photos into one "
-                "layout, with a column for the site. If this one is meant for all of them, give it "
-                "to `wheatdet report` first."
+                f"{entry.seen.name} was counted as plot {before.layout.keys[old.plot].label}, and "
+                f"{now.layout.file} does not have it so. Put all plots and photos into one layout, "
+                "with a column for the site. If this one is meant for all of them, give it to "
+                "`wheatdet report` first."
             )
 
 

@@ -77,7 +77,7 @@ def prepared_submission(library: Library, where: Whereabouts) -> submissions.Sub
 def publish(
     results: CountResults, out: OutputFolder, notes: Sequence[str], anew: bool = False
 ) -> Summary:
-    """`notes` are about this call, and go into no file. `anew` clears what an earlier count left."""
+    """`notes` are about this call, and go into no file. `anew` clears an earlier count's."""
     library, summary = results.library, results.summary()
     assert library.call
     before, now = Published.read(results.root), Published(results.version)

@@ -91,7 +91,7 @@ def with_dividers(layout: Layout) -> Layout:
 
 
 def with_sites(layout: Layout) -> Layout:
-    """A site is named by its title, or is what tells plots of one id apart, unless that is design."""
+    """Those with a site's title, and what else but the design tells plots of one id apart."""
 
     def names_sites(title: str) -> bool:
         own = {x[title] for x in layout.plots}
