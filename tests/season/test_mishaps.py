@@ -84,6 +84,17 @@ def test_a_photo_that_is_moved_out_of_its_folders_keeps_plot_and_date(count, hea
     assert rows("out/plots.csv") == then
 
 
+@pytest.mark.parametrize(
+    ("folder", "date"), [("backup 2026-07-01", "06-10"), ("2026-06-11", "06-11")]
+)
+def test_a_folder_s_date_can_be_mended_but_a_backup_has_none(count, heads, folder, date):
+    write_field(Path("in/2026-06-10/102.jpg"), seed=7)
+    count(*TRIAL)
+    Path("in/2026-06-10").rename(Path("in", folder))
+    count("in", "--resume")
+    assert table("counts", "date")[-1] == f"2026-{date}"
+
+
 def test_a_copy_of_the_whole_folder_is_the_same_photos(count, heads):
     count(*TRIAL, "--date", "2026-06-01")
     shutil.copytree("in", "disk/in")

@@ -203,6 +203,9 @@ class OutputFolder:
         path = self.root / name
         try:
             if os.path.lexists(path) and (_identity(path) in self._inputs or not self._marks(name)):
+                if path.is_file() and ledger.fingerprint(path) == mark:  # nothing would be lost
+                    self.record(name, mark)
+                    return True
                 raise PermissionError(0, "it has changed since wheatdet wrote it")
             self._keep_if_unsure(name)
             self.record(name, mark)

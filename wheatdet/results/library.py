@@ -14,6 +14,7 @@ from wheatdet.results import records as stored
 from wheatdet.results.options import Options
 from wheatdet.results.records import Counted, PhotoId, Place, Seen, Tally
 from wheatdet.trials.clues import Clues
+from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.listed import listed_scale
 from wheatdet.trials.matching import Match, Matcher, dated
 
@@ -73,6 +74,8 @@ class Library:
         self._failures: dict[PhotoId, stored.Failed] = {}
         for record in records:
             self._take_finding(record)
+        self._unreadable = {x.photo for x in records if isinstance(x, stored.Failed)}
+        self._unreadable -= {x.photo for x in records if isinstance(x, Counted)}
         for record in records:
             self._take_event(record)
         self.all_entries = self._completed()
@@ -100,12 +103,8 @@ class Library:
         regions = entry.count.mosaic.regions if entry.count and entry.count.mosaic else []
         return [Subject(entry, x) for x in range(len(regions))] or [Subject(entry)]
 
-    def region_name(self, subject: Subject) -> str:
-        return (
-            ""
-            if subject.region is None or not self.layout
-            else self.layout.keys[subject.region].label
-        )
+    def plot_key(self, plot: int | None) -> PlotKey:
+        return self.layout.keys[plot] if self.layout and plot is not None else PlotKey("", "")
 
     @cached_property
     def matcher(self) -> Matcher | None:
@@ -115,11 +114,8 @@ class Library:
     def matches(self) -> dict[Entry, Match]:
         """Each entry's plot and date, before a person's edits."""
         histories, matches = [x.history for x in self.entries], {}
-        found = (
-            self.matcher.match(histories)
-            if self.matcher
-            else [dated(Match(), x) for x in histories]
-        )
+        undecided = (dated(Match(), x) for x in histories)
+        found = self.matcher.match(histories) if self.matcher else undecided
         for entry, match in zip(self.entries, found, strict=True):
             if self.matcher and match.plot is None and (earlier := entry.sightings[-1].plot):
                 renamed = entry.history[0].stem != entry.history[-1].stem
@@ -127,21 +123,16 @@ class Library:
                 match = match if plot is None else match._replace(plot=plot, reason=None)
             is_listed = match.listed and match.listed.date
             given = entry.date and not is_listed
-            matches[entry] = match._replace(date=entry.date, clock="") if given else match
+            matches[entry] = match._replace(date=entry.date, rival="") if given else match
         return matches
 
     def ground_of(self, entry: Entry) -> GroundScale:
         """The scale that the options or the table give it now."""
         if entry.seen.kind == "mosaic":
             return GroundScale()
-        listed = (
-            self.matches.get(entry, Match()).listed if self.layout and self.layout.listed else None
-        )
-        return (
-            listed_scale(self.layout, listed, self._ground)
-            if self.layout and listed
-            else self._ground
-        )
+        if not (self.layout and (listed := self.matches.get(entry, Match()).listed)):
+            return self._ground
+        return listed_scale(self.layout, listed, self._ground)
 
     def require_usable_scale(self) -> None:
         """It must take effect, and the table's must not contradict it."""
@@ -214,11 +205,8 @@ class Library:
             entry.gone, entry.successors = False, []
         else:
             own.append(entry := Entry([seen], self.arrival, seen.date))
-            if before and not any(x.photo in self.counts for x in before.sightings):
-                entry.date, entry.arrival = (
-                    before.date or seen.date,
-                    before.arrival,
-                )  # a mended file
+            if before and before.seen.photo in self._unreadable:  # it has been copied again
+                entry.date, entry.arrival = before.date or seen.date, before.arrival
         if before and before is not entry:
             before.gone = True
             self._displaced[seen.place].append(before)

@@ -55,7 +55,7 @@ def standings(library: Library, marks: Mapping[Subject, CorrectedBoxes]) -> list
 def _place(standing: Standing, library: Library) -> None:
     match, marks = standing.match, standing.marks
     if marks.date:
-        match = match._replace(date=marks.date, clock="")
+        match = match._replace(date=marks.date, rival="")
     if marks.plot is not None and library.matcher:
         history = standing.entry.history
         plot = library.matcher.plot_named(marks.plot, history, match.date) if marks.plot else None
@@ -93,12 +93,7 @@ def _settle_copies(copies: list[Standing], library: Library) -> None:
     original.excluded |= first.marks.exclusion == ""
     original.excluded |= any(x.marks.exclusion == WHOLE_PICTURE for x in copies)
     earliest = min(copies, key=lambda x: (x.entry.arrival, x is not original))
-    dates = (
-        original.marks.date,
-        earliest.match.date,
-        original.match.date,
-        *(x.match.date for x in others),
-    )
+    dates = (original.marks.date, *(x.match.date for x in (earliest, original, *others)))
     original.match = original.match._replace(date=next(filter(None, dates), ""))
     for copy in others:
         copy.duplicate_of = original.entry.seen.name
@@ -106,6 +101,6 @@ def _settle_copies(copies: list[Standing], library: Library) -> None:
         plot = copy.match.plot
         if plot == original.match.plot or plot is None:
             copy.match = copy.match._replace(date=original.match.date, reason=None)
-        elif library.layout and not (copy.excluded or original.marks.plot):
-            label = library.layout.keys[plot].label
+        elif not (copy.excluded or original.marks.plot):
+            label = library.plot_key(plot).label
             original.reasons.append(because("shared_photo", label, copy.entry.seen.name))

@@ -94,16 +94,11 @@ def _scale_doubts(
     library: Library, photos: Sequence[Standing], revised: Sequence[Revised | None]
 ) -> Mapping[Standing, Reason]:
     """After the edits, so that no edit clears one by the way. A copy has no say."""
-    keys: Sequence[PlotKey] = library.layout.keys if library.layout else []
     stats = {}
     for photo, now in zip(photos, revised, strict=True):
         entry, plot = photo.entry, photo.match.plot
         if now and now.gsd_mm and entry.count and (fitting := entry.count.tally.fitting_gsd_mm):
-            visit = (
-                entry
-                if entry.count.mosaic
-                else ("" if plot is None else keys[plot].site, photo.match.date)
-            )
+            visit = entry if entry.count.mosaic else (library.plot_key(plot).site, photo.match.date)
             heads = 0 if photo.excluded or photo.duplicate_of else now.figures.model_heads
             ground, size = library.ground_of(entry), entry.count.size or (1, 1)
             stats[photo] = PhotoStats(heads, now.gsd_mm / fitting, ground, size, now.reasons, visit)
@@ -128,9 +123,7 @@ def _image_row(
         scale=entry.count.scale if entry.count else None,
         quadrat=now.quadrat if now else None,
         duplicate_of=photo.duplicate_of,
-        plot=""
-        if match.plot is None or not library.layout
-        else library.layout.keys[match.plot].label,
+        plot=library.plot_key(match.plot).label,
     )
 
 

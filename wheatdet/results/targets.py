@@ -12,7 +12,7 @@ WHOLE_PICTURE, ONLY_THIS_COPY = "picture", "copy"  # what an exclusion is of
 def target_of(library: Library, subject: Subject) -> Target:
     seen = subject.entry.seen
     photo = seen.photo if seen.is_identified else ""
-    return Target(seen.name, photo, library.region_name(subject))
+    return Target(seen.name, photo, library.plot_key(subject.region).label)
 
 
 def edits_by_subject(

@@ -7,11 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wheatdet.data.images.clues import Tags
-from wheatdet.data.names import stem
-from wheatdet.trials.dates import date_in, is_iso
+from wheatdet.data.names import stem, words
+from wheatdet.trials.dates import date_in, is_iso, timestamp_spans
 from wheatdet.trials.ids import fold
+from wheatdet.trials.layouts.roles import SITES
 
 _FOLDERS_OF_A_DAY = re.compile(r"(?<![^/])(20\d\d)/(\d\d)/(\d\d)(?![^/])")
+_OCCASIONS = SITES | {"week", "visit", "day"}
 _SOWN = (60, 300)  # a folder dated so many days before its photos is named after the sowing
 
 
@@ -35,8 +37,24 @@ class Clues(NamedTuple):
         return _folders(self.path.rpartition("/")[0], len(self.path))
 
 
-def date_of(clues: Clues, ids: Sequence[str] = ()) -> tuple[str, str]:
-    """By its name, its folders or the camera's clock; and the clock's, if a folder overrules it."""
+class Dating(NamedTuple):
+    date: str = ""
+    rival: str = ""  # what the camera's clock or an earlier folder said
+    words: frozenset[str] = frozenset()  # beside the date, in the name of the folder that gave it
+
+
+def date_after(history: Sequence[Clues], ids: Sequence[str] = ()) -> Dating:
+    """Newest first. A mended date counts, but a move into "backup 2026-07-01" does not."""
+    now = _date_of(history[-1], ids)
+    for clues in history[-2::-1]:
+        new = _date_of(clues, ids)
+        if new.date and new.date != now.date and (not now.date or new.words <= now.words):
+            now = new._replace(rival=new.rival or (now.date if is_iso(now.date) else ""))
+    return now
+
+
+def _date_of(clues: Clues, ids: Sequence[str]) -> Dating:
+    """By its name, its folders or the camera's clock."""
     name = clues.stem
     for text in ids:  # an id may look like a date
         name = fold(name).replace(fold(text), "", 1) if _date_in(text) else name
@@ -44,12 +62,21 @@ def date_of(clues: Clues, ids: Sequence[str] = ()) -> tuple[str, str]:
     if name.startswith("PXL_") and clock:  # a Pixel phone names its photos in UTC
         named = clock
     if is_iso(named):
-        return named, ""
-    folders = list(filter(None, map(_date_in, clues.folders)))
-    folder = next(filter(is_iso, folders), "")
-    if folder and not (is_iso(clock) and _SOWN[0] < days_between(folder, clock) < _SOWN[1]):
-        return folder, clock if is_iso(clock) else ""
-    return next(filter(None, (clock, named, *folders)), ""), ""
+        return Dating(named)
+    folders = [(x, name) for name in clues.folders if (x := _date_in(name))]
+    date, folder = next((x for x in folders if is_iso(x[0])), ("", ""))
+    if date and not (is_iso(clock) and _SOWN[0] < days_between(date, clock) < _SOWN[1]):
+        return Dating(date, clock if is_iso(clock) else "", kind_of(folder))
+    return Dating(next(filter(None, (clock, named, *(x for x, _ in folders))), ""))
+
+
+@lru_cache(4096)
+def kind_of(text: str) -> frozenset[str]:
+    """Its words, without dates, and without the numbers of cards, cameras or quadrats."""
+    for start, end in reversed(timestamp_spans(text)):
+        text = f"{text[:start]} {text[end:]}"
+    spaced = re.sub(rf"\b({'|'.join(_OCCASIONS)}) 0*(?=\d)", r"\1", " ".join(words(text)))
+    return frozenset(x for x in spaced.split() if not x.isdigit())
 
 
 def days_between(first: str, second: str) -> int:

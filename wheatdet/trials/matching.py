@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wheatdet.counting.review.reasons import Reason, because
-from wheatdet.trials.clues import Clues, date_of
+from wheatdet.trials.clues import Clues, date_after
 from wheatdet.trials.id_columns import IdFinder
 from wheatdet.trials.ids import fold
 from wheatdet.trials.layout import Layout, Listed
@@ -23,7 +23,7 @@ class Match(NamedTuple):
     reason: Reason | None = None
     listed: Listed | None = None
     date: str = ""
-    clock: str = ""  # the camera's date, where a folder's overrules it
+    rival: str = ""  # another clue's date, which a folder's has overruled
 
 
 class Matcher:
@@ -119,5 +119,5 @@ class Matcher:
 
 
 def dated(match: Match, history: History, ids: Sequence[str] = ()) -> Match:
-    date, clock = next((x for clues in history if (x := date_of(clues, ids))[0]), ("", ""))
-    return match._replace(date=date, clock=clock)
+    date, rival, _ = date_after(history, ids)
+    return Match(*match[:-2], date, rival)

@@ -1,22 +1,14 @@
 """Whether the photos that a plot's row adds up may be of several visits, fields or traits."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 from wheatdet.counting.review.reasons import Reason, because
-from wheatdet.data.names import words
-from wheatdet.trials.clues import days_between
-from wheatdet.trials.dates import timestamp_spans
+from wheatdet.trials.clues import days_between, kind_of
 from wheatdet.trials.layout import Layout
-from wheatdet.trials.layouts.roles import SITES
 from wheatdet.trials.matching import History, Match
 from wheatdet.trials.rows import ImageRow
-
-# A number after one of these names a place or a time. Others number cards, cameras or quadrats.
-_OCCASIONS = SITES | {"week", "visit", "day"}
 
 
 class Member(NamedTuple):
@@ -37,18 +29,18 @@ def pooling_doubts(members: Sequence[Member], has_dates: bool, layout: Layout) -
         folders = {x.history[-1].folders for x in guessed}
         if has_dates or len(folders) > 1 or len({x.arrival for x in members}) > 1:
             return [because("undated")]
-    clocks = sorted(filter(None, (x.match.clock for x in members)))
-    if clocks and days_between(clocks[0], clocks[-1]) > 1:
-        return [because("mixed_dates", clocks[0], clocks[-1])]
+    rivals = sorted(filter(None, (x.match.rival for x in members)))
+    if rivals and days_between(rivals[0], rivals[-1]) > 1:
+        return [because("mixed_dates", rivals[0], rivals[-1])]
     traits = [x.match.listed.trait if x.match.listed else x.history[0].tags.trait for x in guessed]
     places = dict.fromkeys(tuple(y.folders for y in x.history) for x in guessed)
     if len(set(traits) if all(traits) else places) < 2:
         return []
     if all(traits):
-        kinds = [{x: _kind(x)} for x in dict.fromkeys(traits)]
+        kinds = [{x: kind_of(x)} for x in dict.fromkeys(traits)]
     else:
         own_ids = [layout.plots[members[0].match.plot or 0][x] for x in layout.id_columns]
-        kinds = [{z: _kind(z) for z in (_above(y, own_ids) for y in x)} for x in places]
+        kinds = [{z: kind_of(z) for z in (_above(y, own_ids) for y in x)} for x in places]
     for one, other in combinations(kinds, 2):
         if not any(a <= b or b <= a for a in one.values() for b in other.values()):
             return [because("mixed_photos", *sorted([next(iter(one)), next(iter(other))]))]
@@ -59,11 +51,3 @@ def _above(folders: Sequence[str], ids: Sequence[str]) -> str:
     """The path down to the plot's own folder: what lies inside that is the plot's."""
     own = [n for n, x in enumerate(folders) if any(y and y.casefold() in x.casefold() for y in ids)]
     return "/".join(reversed(folders[own[0] + 1 :] if own else folders))
-
-
-@lru_cache(4096)
-def _kind(text: str) -> frozenset[str]:
-    for start, end in reversed(timestamp_spans(text)):
-        text = f"{text[:start]} {text[end:]}"
-    spaced = re.sub(rf"\b({'|'.join(_OCCASIONS)}) 0*(?=\d)", r"\1", " ".join(words(text)))
-    return frozenset(x for x in spaced.split() if not x.isdigit())

@@ -108,7 +108,9 @@ KINDS: dict[str, Kind] = {
     ),
     "shared_photo": _plot("layout", "the same picture is also given for plot {0}, as {1}"),
     "undated": _plot("date", "its photos have no date, and may be of several visits: give one"),
-    "mixed_dates": _plot("date", "by the camera's clock its photos are of {0} and of {1}"),
+    "mixed_dates": _plot(
+        "date", "by their clock or earlier folders its photos are of {0} and of {1}"
+    ),
     "duplicate": _file("a duplicate of {0}, so it adds nothing to the totals"),
     "unread_pages": _file("only the first of its {0} pages is counted"),
     "missing_photos": _file("{0} of {1} images are missing or failed"),

@@ -41,12 +41,8 @@ class Arrivals:
         self.may_be_mosaics = any(x.bands == "unknown" for x in inspected.values())
 
         self.files: dict[Place, Path] = {}
-        self._digests = {
-            y.photo.split("-")[0]: y.digest
-            for x in library.entries
-            for y in x.sightings
-            if y.digest
-        }
+        before_now = (y for x in library.entries for y in x.sightings if y.digest)
+        self._digests = {x.photo.split("-")[0]: x.digest for x in before_now}
         sightings = {}
         for path, file in inspected.items():
             for seen in [] if path in skipped else self._sightings(path, stored[path], file):
@@ -84,22 +80,11 @@ class Arrivals:
             if earlier and not file.photo:  # it may be locked, or on a drive that is away
                 yield earlier.seen
                 continue
-            own, numbered = (
-                (photo, name) if page is None else (f"{photo}-{page}", f"{name}#page={page + 1}")
-            )
-            numbered = earlier.seen.name if earlier and not earlier.gone else numbered
-            yield Seen(
-                stored,
-                numbered,
-                clue,
-                depth,
-                own,
-                page,
-                file.digest,
-                file.stamp,
-                file.kind,
-                file.tags,
-            )
+            own = photo if page is None else f"{photo}-{page}"
+            shown = name if page is None else f"{name}#page={page + 1}"
+            shown = earlier.seen.name if earlier and not earlier.gone else shown
+            read = (file.digest, file.stamp, file.kind, file.tags)
+            yield Seen(stored, shown, clue, depth, own, page, *read)
 
     def _named(self, path: Path, stored: str) -> tuple[str, int]:
         """From the outermost folder that was ever given, as it was typed then; and its depth."""

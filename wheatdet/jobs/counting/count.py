@@ -1,9 +1,9 @@
 """A counting job: store what is new, count what the library lacks, and publish."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.review.reasons import because
@@ -35,22 +35,15 @@ from wheatdet.trials.rows import ImageRow
 def run_count(job: CountJob, counter: HeadCounter | None = None) -> Summary | None:
     """Under torchrun, only the first process gets the summary."""
     own_table, inputs = job.out / QUADRATS, []
-    if job.options.quadrats and os.path.realpath(job.options.quadrats) == os.path.realpath(
-        own_table
-    ):
+    if (given := job.options.quadrats) and Path(given).resolve() == own_table.resolve():
         job, inputs = replace(job, options=job.options.replace(quadrats=None)), [own_table]
     plan, group = CountPlan(job, counter), ProcessGroup()
     log, library = plan.log, plan.library
     prepared_submission(library, plan.where)
     Corrections(job.out)  # if it is damaged, say so before the work
-    finish = ", or --resume to add to it" if log.lines else ""
-    advice = (
-        None
-        if job.overwrite or plan.resumed
-        else f"Choose another --out, or pass --overwrite{finish}."
-    )
+    advice = None if job.overwrite or plan.resumed else "Choose another --out, or pass --overwrite."
     if log.lines and advice:
-        raise UserError(f"{job.out} holds an earlier count. {advice}")
+        raise UserError(f"{job.out} holds an earlier count, which --resume adds to. {advice}")
     names = [x for x in output_names(library) if not (inputs and x == QUADRATS)]
     inputs += [*plan.arrivals.files.values(), *plan.others]
     edited = EditedQuadrats(log)

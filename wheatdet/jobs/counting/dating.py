@@ -1,6 +1,6 @@
 """Which pictures `--date` is for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from wheatdet.errors import UserError
 from wheatdet.results.library import Entry, Library
@@ -22,19 +22,22 @@ def newly_dated(
             f"{library.layout and library.layout.file} gives the dates, so leave out --date."
         )
     # A file in the place of another may prove to be that one, with new tags.
-    own = sorted({library.matches[x].date for x in new if x.seen.place not in earlier} - {""})
-    if own[1:]:
-        raise UserError(f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.")
+    require_one_day(library.matches[x].date for x in new if x.seen.place not in earlier)
     undated = [x for x in among if not library.matches[x].date]
     if new or not undated:
         if not new and all(library.matches[x].date != date for x in among):
             raise UserError(
-                "--date is for new pictures, and there are none. docs/trials.md says how to "
-                "change a date."
+                "--date is for new pictures, and there are none. To change a photo's date, use "
+                "the page."
             )
         return new
     last = max(x.arrival for x in undated)
     return [x for x in undated if x.arrival == last]
+
+
+def require_one_day(dates: Iterable[str]) -> None:
+    if (own := sorted(set(dates) - {""}))[1:]:
+        raise UserError(f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.")
 
 
 def given_dates(library: Library) -> dict[str, str]:

@@ -41,30 +41,21 @@ class CountPlan:
         model, series = model_used(self.counter), str(max(self.log.lines, default=0) + 1)
         recount = job.recount or (self.resumed and needs_recount(base, options, model))
         if base.call and not recount:
-            model, series = (
-                base.call.model if base.call.model.described else model,
-                base.call.series,
-            )
+            model = base.call.model if base.call.model.described else model
+            series = base.call.series
         read, options, self.notes = layouts.layout_now(base, self.where, options, job.options)
 
         files = (options.quadrats, options.template, options.plots)
         self.others = [y for x in files if x for y in layouts.layout_files(self.where.path_of(x))]
         self.arrivals = found = Arrivals(job.paths, base, self.where, self.others)
-        call = records.Call(
-            records.FORMAT, series, model, found.inputs, found.skipped, not self.resumed
-        )
-        self.records: list[records.Record] = [
-            call,
-            self.where.settings(options),
-            *found.gone,
-            *found.seen,
-        ]
-        if not self.resumed:
-            self.records += [x for x in self.earlier.twins.values() if x.same_pixels]
+        anew = not self.resumed
+        call = records.Call(records.FORMAT, series, model, found.inputs, found.skipped, anew)
+        aliases = [x for x in self.earlier.twins.values() if anew and x.same_pixels]
+        self.records: list[records.Record] = [call, self.where.settings(options), *aliases]
+        self.records += [*found.gone, *found.seen]
         if not self.library.entries:
-            raise UserError(
-                "\n".join(["There is nothing to count.", *describe(dict(found.skipped.values()))])
-            )
+            skipped = describe(dict(found.skipped.values()))
+            raise UserError("\n".join(["There is nothing to count.", *skipped]))
         if read and (read := clues.with_columns_chosen(read, self.library)) != base.layout_read:
             self._add(read)
         self._refuse_idle_options()
@@ -97,26 +88,16 @@ class CountPlan:
         known = {} if self.resumed else dating.given_dates(self.earlier)
         dates = {x.place: known[x.photo] for x in self.arrivals.seen if x.photo in known}
         if date := date_in(self.job.date or ""):
-            if (own := sorted(set(dates.values())))[1:]:
-                raise UserError(
-                    f"--date would join pictures of {own[0]} and {own[1]}. Leave it out."
-                )
+            dating.require_one_day(dates.values())
             chosen = dating.newly_dated(date, self.library, self.arrivals.files, base.at)
             dates = {x.seen.place: date for x in chosen}
-            self._add(
-                *(
-                    records.Dated(x.seen.place, date)
-                    for x in chosen
-                    if base.entries_of(x.seen.photo)
-                )
-            )
-            self.notes += [f"{len(chosen):,} pictures got the date {date}."] if self.resumed else []
-        self.records = [
-            msgspec.structs.replace(x, date=dates[x.place])
-            if isinstance(x, records.Seen) and x.place in dates
-            else x
-            for x in self.records
-        ]
+            earlier = (x.seen for x in chosen if base.entries_of(x.seen.photo))
+            self.records += [records.Dated(x.place, date) for x in earlier]
+            if self.resumed:
+                self.notes.append(f"Pictures that got the date {date}: {len(chosen):,}.")
+        for index, record in enumerate(self.records):
+            if isinstance(record, records.Seen) and record.place in dates:
+                self.records[index] = msgspec.structs.replace(record, date=dates[record.place])
         vars(self).pop("library", None)
 
     def _add_corners(self) -> None:
@@ -132,14 +113,8 @@ class CountPlan:
         corners = {entries[x].seen.photo: y for x, y in given.items() if x in entries}
         if typed and not (corners or library.corners):
             raise UserError(f"{typed} has corners for none of the images to count.")
-        own = library.corners
-        self._add(
-            *(
-                records.CornersGiven(x, y)
-                for x, y in corners.items()
-                if own.get(library.identity(x)) != y
-            )
-        )
+        new = {x: y for x, y in corners.items() if library.corners.get(library.identity(x)) != y}
+        self._add(*map(records.CornersGiven, new, new.values()))
 
     def _refuse_idle_options(self) -> None:
         library, options = self.library, self.library.options
@@ -177,16 +152,9 @@ class CountPlan:
             photo, count = library.identity(entry.seen.photo), entry.count
             ground = library.ground_of(entry)
             corners = library.corners.get(photo) if ground.quadrat_m else None
-            first = library.entries_of(photo)[0]
-            if photo in tasks or (
-                count
-                and (
-                    entry is not first
-                    or (count.given == ground and corners in (None, count.quadrat))
-                )
-            ):
-                continue
-            if not (path := self.file_of(entry)):
+            is_stale = count and (count.given != ground or corners not in (None, count.quadrat))
+            is_wanted = not count or (is_stale and entry is library.entries_of(photo)[0])
+            if photo in tasks or not is_wanted or not (path := self.file_of(entry)):
                 continue
             if entry.seen.kind == "photo":
                 tasks[photo] = PhotoTask(entry.seen, path, self.counter, series, ground, corners)
