@@ -41,7 +41,7 @@ REFUSALS = {
     "other_model": "The model's file has changed since these photos were counted. Choose “Count "
     "everything again”.",
     "other_polygons": "The plots' outlines have changed. Read them under “Layout and scale” first.",
-    "photo_changed": "{0} has changed since it was counted. If the earlier file was kept, say where.",
+    "photo_changed": "{0} has changed since it was counted, so it cannot be shown.",
     "photo_gone": "{0} is no longer there. Its count stays.",
     "recount_lacks": "All pictures must be counted again together, but {0} is no longer there. Put "
     "it back, or give the folder that holds it now under “Add photos”.",

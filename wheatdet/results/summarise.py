@@ -11,6 +11,7 @@ from wheatdet.counting.review.crosschecks import PhotoStats, scale_doubts
 from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.review.trust import job_warning
 from wheatdet.data.boxes import as_boxes
+from wheatdet.memory import in_bulk
 from wheatdet.results import corrections
 from wheatdet.results.corrections import Edit, standing
 from wheatdet.results.library import Entry, Library, Subject
@@ -26,6 +27,7 @@ from wheatdet.trials.pooling import Member
 from wheatdet.trials.rows import ImageRow, PlotRow
 
 
+@in_bulk()
 def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     assert library.call
     own, unplaced = edits_by_subject(library, edits)
@@ -92,16 +94,11 @@ def _scale_doubts(
     library: Library, photos: Sequence[Standing], revised: Sequence[Revised | None]
 ) -> Mapping[Standing, Reason]:
     """After the edits, so that no edit clears one by the way. A copy has no say."""
-    keys: Sequence[PlotKey] = library.layout.keys if library.layout else []
     stats = {}
     for photo, now in zip(photos, revised, strict=True):
         entry, plot = photo.entry, photo.match.plot
         if now and now.gsd_mm and entry.count and (fitting := entry.count.tally.fitting_gsd_mm):
-            visit = (
-                entry
-                if entry.count.mosaic
-                else ("" if plot is None else keys[plot].site, photo.match.date)
-            )
+            visit = entry if entry.count.mosaic else (library.plot_key(plot).site, photo.match.date)
             heads = 0 if photo.excluded or photo.duplicate_of else now.figures.model_heads
             ground, size = library.ground_of(entry), entry.count.size or (1, 1)
             stats[photo] = PhotoStats(heads, now.gsd_mm / fitting, ground, size, now.reasons, visit)
@@ -126,9 +123,7 @@ def _image_row(
         scale=entry.count.scale if entry.count else None,
         quadrat=now.quadrat if now else None,
         duplicate_of=photo.duplicate_of,
-        plot=""
-        if match.plot is None or not library.layout
-        else library.layout.keys[match.plot].label,
+        plot=library.plot_key(match.plot).label,
     )
 
 

@@ -12,7 +12,7 @@ WHOLE_PICTURE, ONLY_THIS_COPY = "picture", "copy"  # what an exclusion is of
 def target_of(library: Library, subject: Subject) -> Target:
     seen = subject.entry.seen
     photo = seen.photo if seen.is_identified else ""
-    return Target(seen.name, photo, library.region_name(subject))
+    return Target(seen.name, photo, library.plot_key(subject.region).label)
 
 
 def edits_by_subject(
@@ -22,7 +22,8 @@ def edits_by_subject(
     by_target: dict[Target, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_target[edit.target].append(edit)
-    regions = {x: n for n, x in enumerate(library.layout.labels if library.layout else [])}
+    labels: list[str] = library.layout.labels if library.layout else []
+    regions = {x: n for n, x in enumerate(labels)}
     own: dict[Subject, list[Edit]] = defaultdict(list)
     names, unplaced = _Names(library), []
     for target, its in by_target.items():

@@ -53,7 +53,7 @@ KINDS: dict[str, Kind] = {
     "overexposed": _heads(f"the picture is overexposed (burnt out){_MISSED}", usable=False),
     "coarse": _heads(f"at about {{0:.2g}} mm per pixel it is coarse{_MISSED}", usable=False),
     "other_scale": _heads("it was counted at the scale of another frame or setting", usable=False),
-    "no_frame": _area("corners", f"no sampling frame was found{_NO_DENSITY}"),
+    "no_frame": _area("corners", f"no single sampling frame was found{_NO_DENSITY}"),
     "frame_outside": _area("corners", f"part of the frame is outside the photo{_NO_DENSITY}"),
     "frame_shape": _area(
         "corners",
@@ -92,8 +92,8 @@ KINDS: dict[str, Kind] = {
     "not_listed": _plot("layout", "the table does not list it"),
     "several_plots": _plot(
         "layout",
-        'by {0} it could be plot {1}. Say where the id is with --name-pattern, such as "{{plot}}_*" '
-        'or "{{plot}}/*"',
+        "by {0} it could be plot {1}. Say where the id is with --name-pattern, such as "
+        '"{{plot}}_*" or "{{plot}}/*"',
     ),
     "clues_disagree": _plot(
         "layout", "by {0} it could be plot {1}. List it in a table of image,plot, or move it"
@@ -110,7 +110,9 @@ KINDS: dict[str, Kind] = {
     ),
     "shared_photo": _plot("layout", "the same picture is also given for plot {0}, as {1}"),
     "undated": _plot("date", "its photos have no date, and may be of several visits: give one"),
-    "mixed_dates": _plot("date", "by the camera's clock its photos are of {0} and of {1}"),
+    "mixed_dates": _plot(
+        "date", "by their clock or earlier folders its photos are of {0} and of {1}"
+    ),
     "duplicate": _file("a duplicate of {0}, so it adds nothing to the totals"),
     "unread_pages": _file("only the first of its {0} pages is counted"),
     "missing_photos": _file("{0} of {1} images are missing or failed"),
