@@ -17,14 +17,14 @@ from wheatdet.counting.sources import Photo
 from wheatdet.data.labels.formats import gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.jobs.adapting.calibrate import fit_model
-from wheatdet.jobs.adapting.learn import gain_interval
+from wheatdet.jobs.adapting.learn import is_better
 from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import bias_interval, count_interval
 from wheatdet.models.model_file import read_model
 
-LABELLED, CHECKED, DRAWS = 20, 10, 200
+LABELLED, CHECKED, DRAWS = 20, (10, 20), 200
 
 
 def score(model: str | Path, images: list[LabelledImage]) -> str:
@@ -50,17 +50,17 @@ def fine_tuning(images: list[LabelledImage], overrides: list[str]) -> str:
         )
 
 
-def calibration(images: list[LabelledImage]) -> str:
+def calibration(images: list[LabelledImage], checked: int) -> str:
     counter = HeadCounter(model := read_model(MODEL))
     results, counts = detect_all(counter, images)
     scores = [x.detections.scores / x.factor for x in results]
     true, before = np.array([len(x.boxes) for x in images]), np.array([x.count for x in counts])
     bias, draws = before.sum() / true.sum() - 1, []
     for seed in range(DRAWS):
-        known, rest = np.split(np.random.default_rng(seed).permutation(len(images)), [CHECKED])
+        known, rest = np.split(np.random.default_rng(seed).permutation(len(images)), [checked])
         new, left_out = fit_model(model, [scores[x] for x in known], counter.threshold, true[known])
         heads = np.array([np.sum(scores[x] >= new.info.thresholds["count"]) for x in rest])
-        offered = gain_interval((before - true)[known], left_out - true[known])[0] > 0
+        offered = is_better(before[known], left_out, true[known])
         errors = [
             x.sum() / true[rest].sum() - 1
             for x in (before[rest], heads, heads if offered else before[rest])
@@ -83,8 +83,8 @@ def main() -> None:
     options = parser.parse_args()
     for domain in ("Arvalis_4", "Inrae_1"):
         images = [image for image in load_labels(GWHD, "test").images if image.domain == domain]
-        if options.only != "fine-tuning":
-            print(f"{domain}, {CHECKED} checked: {calibration(images)}", flush=True)
+        for checked in CHECKED if options.only != "fine-tuning" else ():
+            print(f"{domain}, {checked} checked: {calibration(images, checked)}", flush=True)
         if options.only != "calibration":
             print(
                 f"{domain}, fine-tuned on {LABELLED}: {fine_tuning(images, options.override)}",

@@ -69,23 +69,67 @@ def trial(count, tmp_path):
     return tmp_path / "out"
 
 
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+def program(*names):
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
         if os.environ.get("WHEATDET_REQUIRE_BROWSER"):
-            pytest.fail("chromium is not on the PATH")
-        pytest.skip("needs chromium on the PATH")
+            pytest.fail(f"{names[0]} is not on the PATH")
+        pytest.skip(f"needs {names[0]} on the PATH")
+    return path
+
+
+@pytest.fixture
+def ogrinfo():
+    return program("ogrinfo")
+
+
+@pytest.fixture(scope="module")
+def playwright():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        page, faults = browser.new_context(viewport={"width": 1280, "height": 760}).new_page(), []
+    with sync_playwright() as own:
+        yield own
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    path = program("chromium", "chromium-browser")
+    with playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) as browser:
+        yield browser
+
+
+@pytest.fixture
+def firefox(playwright):
+    """The system's own, driven over WebDriver BiDi."""
+    path = program("firefox-esr", "firefox")
+    with playwright.firefox.launch(channel="moz-firefox", executable_path=path) as browser:
+        yield browser
+
+
+@pytest.fixture
+def window(request):
+    """Opens windows that share nothing. No script may fail, or fetch from elsewhere."""
+    faults = []
+
+    def watch(page):
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on(
             "request", lambda x: x.url.startswith(("http://127.0.0.1", "data:")) or faults.append(x)
         )
-        yield page
-        browser.close()
+
+    def open_one(browser="chromium"):
+        size = {"width": 1280, "height": 720}
+        context = request.getfixturevalue(browser).new_context(viewport=size)
+        request.addfinalizer(context.close)
+        context.set_default_timeout(60_000)
+        context.on("page", watch)
+        return context.new_page()
+
+    yield open_one
     assert not faults
+
+
+@pytest.fixture
+def page(window):
+    return window()

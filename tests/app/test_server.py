@@ -44,7 +44,7 @@ def test_no_other_file_is_served_or_written(serve, trial, tmp_path):
     ):
         assert server.request(f"/api/{opened(server)}/files/{name}")[0] == 404
     assert server.request("/../server.py")[0] == 404
-    batch = server.call("batch", {})["batch"].replace(" ", "%20")
+    batch = server.call("batch", {})["batch"]
     for name, status in (("a.jpg", 200), ("a.jpg", 400), ("../../x.jpg", 400)):
         assert server.request(f"/api/upload?name={batch}/{name}", b"x", "PUT")[0] == status
     item = server.call(f"{opened(server)}/overview")["items"][0]
@@ -57,7 +57,9 @@ def test_an_edit_survives_a_kill_and_reaches_the_downloads(serve, trial):
     item = server.call(f"{opened(server)}/overview")["items"][0]
     picture = f"{opened(server)}/pictures/{item['key']}"
     assert Image.open(io.BytesIO(server.request(f"/api/{picture}/0/1/0")[1])).size == (128, 512)
-    server.call(picture, {"change": {"action": "add", "box": [300, 300, 310, 310]}})
+    add = {"action": "add", "box": [300, 300, 310, 310]}
+    assert "version" in server.call(picture, add, status=400)["error"]
+    server.call(picture, add | {"version": server.call(picture)["version"]})
     server.kill()
 
     server = serve()
@@ -67,7 +69,7 @@ def test_an_edit_survives_a_kill_and_reaches_the_downloads(serve, trial):
         zip(*list(openpyxl.load_workbook(io.BytesIO(book))["Plots"].values)[:2], strict=True)
     )
     assert (row["heads"], row["model_heads"]) == (item["heads"] + 1, item["heads"])
-    server.call(picture, {"change": {"action": "undo"}})
+    server.call(f"{opened(server)}/reverse", {"number": server.call(picture)["history"]["undo"]})
     server.process.send_signal(signal.SIGINT)
     finish(server.process, 130)
     assert int(rows(trial / "plots.csv")[0]["heads"]) == item["heads"]
@@ -75,15 +77,19 @@ def test_an_edit_survives_a_kill_and_reaches_the_downloads(serve, trial):
 
 def test_a_stopped_count_continues(serve, demo, demo_model, tmp_path):
     server = serve()
-    form = {"photos": str(demo / "images"), "out": str(tmp_path / "out"), "model": str(demo_model)}
+    form = {
+        "photos": [str(demo / "images")],
+        "out": str(tmp_path / "out"),
+        "model": str(demo_model),
+    }
     results = f"results/{server.call('count', form)['id']}"
     while server.call(results)["job"].get("title") != "Counting":
         pass
-    stopped = server.call(f"{results}/jobs/stop", {})
+    stopped = server.call(f"{results}/stop", {})
     assert stopped["job"]["state"] == "stopped" and not stopped["finished"]
     server.kill()
     server = serve()
-    server.call(f"{results}/jobs/resume", {})
+    server.call(f"{results}/jobs/update", {})
     assert server.finished_job(results)["state"] == "done"
     assert len(rows(tmp_path / "out/counts.csv")) == 72
 
@@ -98,5 +104,7 @@ def test_a_port_that_cannot_be_used(cli, port):
 def test_the_sample_counts(serve, tmp_path):
     server = serve()
     found = server.call("preview", server.call("sample", {}) | {"out": str(tmp_path / "out")})
-    assert found["matches"]["matched"] == 12 and not (tmp_path / "out").exists()
+    assert (
+        sum(bool(x[1]) for x in found["layout"]["photos"]) == 12 and not (tmp_path / "out").exists()
+    )
     assert all(200 < x["density"] < 700 and not x["note"] for x in found["pictures"])

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,18 @@ import pytest
 
 from tests.helpers import FIXTURES, SQUARE, rows, write_field, write_framed, write_text
 from tests.jobs.test_mosaics import write_plots, write_raster
-from wheatdet.app import work
-from wheatdet.data.boxes import as_boxes
+from wheatdet.app import trial, work
+from wheatdet.counting.review.evidence import detection_stats
+from wheatdet.counting.review.trust import review_reasons
+from wheatdet.data.boxes import Detections, as_boxes
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.errors import UserError
-from wheatdet.jobs.adapting import learn
-from wheatdet.jobs.edit import Change, edit
+from wheatdet.jobs.adapting import learn, lessons
+from wheatdet.jobs.adapting.checked_data import export_checked
+from wheatdet.jobs.edit import Change, edit, version_of
+from wheatdet.jobs.history import history, reverse
 from wheatdet.metrics.intervals import bias_interval
+from wheatdet.models.model_file import read_model
 from wheatdet.results.corrections import Edit, Target
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.replay import CorrectedBoxes, replay
@@ -91,33 +97,53 @@ def test_a_better_model_does_not_double_an_edit():
 
 def test_random_edits_are_replayed_and_undone_exactly(heads):
     rng, results = np.random.default_rng(0), opened()
-    history = [results.marks(results.subjects[0]).boxes]
+    states = [results.marks(results.subjects[0]).boxes]
     for _ in range(40):
-        boxes = history[-1]
+        boxes = states[-1]
         box = boxes[rng.integers(len(boxes))]
         if adding := len(boxes) < 3 or rng.random() < 0.5:  # on top of another, the hardest case
             change(0, "add", results, box=(box + rng.uniform(0, 4)).tolist())
         else:
             change(0, "remove", results, box=box.tolist())
-        history.append((again := opened()).marks(again.subjects[0]).boxes)
-        assert len(history[-1]) == len(boxes) + (1 if adding else -1)
-    for boxes in history[-2::-1]:
+        states.append((again := opened()).marks(again.subjects[0]).boxes)
+        assert len(states[-1]) == len(boxes) + (1 if adding else -1)
+    for boxes in states[-2::-1]:
         change(0, "undo", results)
         assert results.marks(results.subjects[0]).boxes == pytest.approx(boxes, abs=0.01)
 
 
-def test_two_tabs(heads):
+def test_every_edit_is_of_the_version_that_was_seen(count, heads):
     one, other, box = opened(), opened(), first_box(0)
-    change(0, "remove", one, box=box)
-    change(0, "add", other, box=NEW)
-    for action, values in (
-        ("remove", {"box": box}),
-        ("check", {"version": 1}),
-        ("undo", {"version": 1}),
-    ):
-        with pytest.raises(UserError, match="another tab"):
-            change(0, action, other, **values)
-    assert one.summary().heads == other.summary().heads == sum(heads)
+    seen = version_of(other, other.subjects[0])
+    change(0, "add", one, box=NEW, version=seen)
+    for action in ("add", "remove", "check", "undo", "plot", "date", "exclude", "distinct"):
+        with pytest.raises(UserError, match="another window"):
+            change(0, action, other, box=box, plot="P1", date="2026-06-01", version=seen)
+    assert one.summary().heads == other.summary().heads == sum(heads) + 1
+    seen = version_of(other, other.subjects[1])
+    count("in", *OPTIONS, "--overwrite", "--threshold", 0.99)
+    with pytest.raises(UserError, match="another window"):
+        change(1, "check", version=seen)
+
+
+def test_undo_and_redo_are_a_stack_over_all_pictures(heads):
+    rng, results = np.random.default_rng(1), opened()
+    done, undone = [], []
+    for step in rng.choice(["edit", "undo", "redo"], 120, p=[0.3, 0.4, 0.3]):
+        undo, redo = history(results)
+        assert (bool(undo), bool(redo)) == (bool(done), bool(undone))
+        if step == "edit":
+            done, undone = [*done, int(rng.integers(3))], []
+            change(done[-1], "add", results, box=NEW)
+        elif own := undo if step == "undo" else redo:
+            source, target = (done, undone) if step == "undo" else (undone, done)
+            target.append(source.pop())
+            assert reverse(results, own.edit.number).subject == results.subjects[target[-1]]
+        assert [x.heads for x in opened().summary().images] == [
+            own + done.count(n) for n, own in enumerate(heads)
+        ]
+    with pytest.raises(UserError, match="newer edits"):
+        reverse(results, 999)
 
 
 def test_a_photo_that_is_left_out_adds_nothing(cli, heads):
@@ -190,9 +216,9 @@ def test_only_what_was_checked_is_exported(count):
         write_framed(Path(f"in/{seed}.jpg"), seed=seed, colour=(30, 70, 200))
     count("in", "--quadrat-m", 0.13)
     with pytest.raises(UserError, match="No photo is marked"):
-        learn.export_checked(opened())
+        export_checked(opened())
     change(0, "check")
-    (image,) = read_dataset(learn.export_checked(opened())).images
+    (image,) = read_dataset(export_checked(opened())).images
     assert (
         len(image.boxes)
         == int(column("heads")[0])
@@ -218,23 +244,48 @@ def test_calibrating_on_checked_photos_mends_the_rest(count, tmp_path):
     scores = (write_field(Path("x.jpg")), count("x.jpg", out="x"), rows("x/detections.csv"))[-1]
     too_high = np.quantile([float(x["score"]) for x in scores], 0.25)
     truth = checked_as_labelled(count, 5, "--threshold", too_high, "--date", "2026-06-01")
-    share, low, high = learn.field_bias(list(learn.checked(opened()).values()))
+    out, before = tmp_path / "out", trial.learning(opened())
+    share, low, high = before["bias"]
     assert low < share < high < 0 and sum(map(int, column("heads")[5:])) < sum(truth[5:]) - 2
-    lesson = work.learn(tmp_path / "out", fine_tune=False)
-    assert lesson["better"] and lesson["photos"] == 5
-    work.recount(tmp_path / "out", lesson["model"])
-    assert list(map(int, column("heads")[:5])) == truth[:5] and set(column("date")) == {
-        "2026-06-01"
-    }
+    lesson = learn.calibrate(opened())
+    assert lesson.model and lesson.judged_on == 5 and lesson.biases[0] == pytest.approx(share)
+    work.recount(out, lesson.model)
+    assert list(map(int, column("heads")[:5])) == truth[:5]
+    assert set(column("date")) == {"2026-06-01"}
     assert sum(map(int, column("heads")[5:])) == pytest.approx(sum(truth[5:]), abs=2)
+    change(5, "check")
+    assert list(lessons.held_out(results := opened())) == [results.subjects[5]]
+    after = trial.learning(results)
+    assert after["bias"] is None and after["lesson"]["in_use"] and not after["can_calibrate"]
+    work.recount(out, "bundled")
+    assert len(lessons.held_out(opened())) == 6
 
 
-def test_fine_tuning_is_judged_on_photos_that_it_did_not_learn_from(count, tmp_path, monkeypatch):
-    checked_as_labelled(count, 4)
-    monkeypatch.setattr(work, "_FINE_TUNING", ["epochs=1", "data.crops_per_image=1", "pack=false"])
-    lesson = work.learn(tmp_path / "out", fine_tune=True)
-    uses = [x["split"] for x in rows(tmp_path / "out" / lesson["model"] / "split.csv")]
-    assert lesson["photos"] == uses.count("val") == 1 and uses.count("train") == 3
+def test_a_gain_within_the_noise_is_no_verdict():
+    rng = np.random.default_rng(0)
+    true = rng.integers(20, 80, (400, 10))
+    noisy, other = (true + rng.integers(-5, 6, true.shape) for _ in range(2))
+    assert np.mean([learn.is_better(*x) for x in zip(noisy, other, true, strict=True)]) < 0.05
+    short = (0.8 * noisy).round()
+    assert np.mean([learn.is_better(*x) for x in zip(short, other, true, strict=True)]) > 0.95
+    assert not learn.is_better(true[0] + np.r_[1, 1, [0] * 8], true[0], true[0])
+
+
+def test_a_model_of_the_user_s_is_not_judged_on_exported_pictures(heads):
+    change(0, "check")
+    export_checked(opened())
+    change(1, "check")
+    assert list(lessons.held_out(results := opened())) == [results.subjects[1]]
+
+
+def test_calibrating_adds_no_doubt():
+    scores = np.float32([0.8] * 20 + [0.1] * 12)
+    found = Detections(as_boxes([[0, 0, 50, 50]] * len(scores)), scores)
+    info = replace(read_model().info, thresholds={"count": 0.3})
+    lowered = replace(info, thresholds={"count": 0.12}, count_spread={"trained_threshold": 0.3})
+    for own in (info, lowered):
+        seen = detection_stats(found, 1, own)
+        assert review_reasons(found, own.thresholds["count"], seen, None, own) == []
 
 
 def test_the_interval_covers_the_field_s_bias():

@@ -84,7 +84,7 @@ def changed_settings(results: CountResults, form: Form) -> Options:
     if any(before[x] for x in SCALES) and not any(now[x] for x in SCALES):
         raise FieldError("Choose a scale. Results that have one cannot go without.", "scale")
     emptied = dict.fromkeys((*OF_THE_LAYOUT, *ROLES), "") | {"inset_m": 0.0}
-    return Options(**{x: y or emptied.get(x) for x, y in now.items() if y != before[x]})
+    return Options().replace(**{x: y or emptied.get(x) for x, y in now.items() if y != before[x]})
 
 
 def count_anew(results: CountResults, given: Options) -> CountJob:

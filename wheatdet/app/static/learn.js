@@ -72,23 +72,32 @@ function estimate([share, low, high], checked, which, foreign) {
 }
 
 /** @param {string} id @param {Lesson} lesson */
-function verdict(id, { model, in_use, judged_on, error_before, error_after }) {
+function verdict(id, { model, in_use, judged_on, errors, biases }) {
   const href = `#/results/${id}/recount/${encodeURIComponent(model)}`;
+  /** @param {"th" | "td"} tag @param {string[]} cells */
+  const row = (tag, ...cells) =>
+    h(
+      "tr",
+      "",
+      cells.map((cell) => h(tag, "", cell)),
+    );
   return h(
     "div",
     "verdict stack",
     h("b", "", model ? "Calibrated: better" : "Calibrated: not shown to be better"),
     h(
-      "p",
+      "table",
       "",
-      `The mean error is ${error_before.toFixed(1)} heads a picture before, and ${error_after.toFixed(1)} after.`,
+      row("th", "", "Before", "After"),
+      row("td", "The total", ...biases.map(signed)),
+      row("td", "Mean error, heads", ...errors.map((error) => error.toFixed(1))),
     ),
     h(
       "small",
       "",
       `On ${many(judged_on, "checked picture")}, each by a model that did not learn from it.`,
     ),
-    !model && h("p", "", "That is no gain beyond chance, so the counts stay as they are."),
+    !model && h("p", "", "That may be chance, so the counts stay. More checks can tell."),
     model && !in_use && h("a", { href, className: "button primary" }, "Recount the rest with it"),
   );
 }

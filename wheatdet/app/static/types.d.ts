@@ -164,8 +164,8 @@ interface Lesson {
   /** Empty unless it was better. */
   model: string;
   judged_on: number;
-  error_before: number;
-  error_after: number;
+  errors: [before: number, after: number];
+  biases: [before: number, after: number];
   in_use: boolean;
 }
 

@@ -11,7 +11,7 @@ from wheatdet.jobs.adapting import lessons
 from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, fit_model
 from wheatdet.jobs.adapting.lessons import Lesson, Lessons
 from wheatdet.jobs.counting.request import model_path
-from wheatdet.metrics.intervals import LEVEL, bias_interval, t_reach
+from wheatdet.metrics.intervals import bias_interval
 from wheatdet.models.model_file import read_model
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import CountResults
@@ -23,13 +23,11 @@ def field_bias(rows: Sequence[Row]) -> tuple[float, float, float] | None:
     return bias_interval(found, true) if len(rows) > 1 and true.sum() else None
 
 
-def gain_interval(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """Of the fall in mean error, from each picture's two errors. A gain is above 0 throughout."""
-    gains = np.abs(before) - np.abs(after)
-    # A few pictures may agree by chance, so each is taken to be unsure by at least a head.
-    spread = max(float(np.std(gains, ddof=1)), 1)
-    half = t_reach(len(gains) - 1, LEVEL) * spread / len(gains) ** 0.5
-    return float(gains.mean() - half), float(gains.mean() + half)
+def is_better(before: np.ndarray, after: np.ndarray, true: np.ndarray) -> bool:
+    """The one verdict. The total is off beyond chance, and is mended at no cost to each picture."""
+    _, low, high = bias_interval(before, true)
+    left = abs(after.sum() / true.sum() - 1)
+    return bool(left < max(low, -high) and abs(after - true).sum() < abs(before - true).sum())
 
 
 def calibrate(results: CountResults) -> Lesson:
@@ -53,17 +51,16 @@ def calibrate(results: CountResults) -> Lesson:
     ]
     calibrated, left_out = fit_model(model, scores, threshold, true)
     judged = [x in fresh for x in rows]
-    before = (np.array([x.model_heads for x in rows.values()]) - true)[judged]
-    after = (left_out - true)[judged]
+    before = np.array([x.model_heads for x in rows.values()])[judged]
+    after, true = left_out[judged], true[judged]
     lesson = Lesson(
         base=lessons.fingerprint_of(results),
         pictures=sorted(lessons.seen_by_model(results) | {lessons.id_of(results, x) for x in rows}),
         judged_on=len(fresh),
-        error_before=float(np.abs(before).mean()),
-        error_after=float(np.abs(after).mean()),
-        gain=gain_interval(before, after),
+        errors=(float(abs(before - true).mean()), float(abs(after - true).mean())),
+        biases=(float(before.sum() / true.sum() - 1), float(after.sum() / true.sum() - 1)),
     )
-    if lesson.gain[0] > 0:
+    if is_better(before, after, true):
         path = lessons.unused(results.root, "calibrated-{}.safetensors")
         with OutputFolder.for_file(path, [], overwrite=False) as out:
             out.write(path.name, calibrated.to_bytes())

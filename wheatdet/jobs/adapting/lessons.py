@@ -21,14 +21,13 @@ Rows = dict[Subject, ImageRow | PlotRow]
 
 
 class Lesson(msgspec.Struct, frozen=True):
-    """One calibration. Errors are in heads a picture, by models that did not learn from it."""
+    """One calibration. Each picture is judged by models that did not learn from it."""
 
     base: str  # the fingerprint of the model that it was compared with
     pictures: list[str]  # that it learnt from
     judged_on: int
-    error_before: float
-    error_after: float
-    gain: tuple[float, float]  # the 90% interval of the fall in error
+    errors: tuple[float, float]  # the mean, in heads a picture: before and after
+    biases: tuple[float, float]  # the share by which the total is off
     model: str = ""  # its place in the results. Only a better one is kept
     fingerprint: str = ""
 
@@ -89,7 +88,7 @@ def seen_by_model(results: CountResults) -> set[str]:
 
 def id_of(results: CountResults, subject: Subject) -> str:
     library = results.library
-    return f"{library.picture(subject.entry.seen.photo)} {library.region_name(subject)}"
+    return f"{library.picture(subject.entry.seen.photo)} {library.plot_key(subject.region).label}"
 
 
 def note_export(results: CountResults, subjects: Iterable[Subject]) -> None:
