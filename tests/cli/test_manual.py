@@ -23,6 +23,7 @@ from tests.helpers import (
 )
 from tests.jobs.test_mosaics import write_plots, write_raster
 from tests.shared import REPOSITORY
+from wheatdet.counting.review.reasons import KINDS
 from wheatdet.jobs.counting import sample
 from wheatdet.training.config import compose_config
 
@@ -127,3 +128,9 @@ def test_the_readme_s_commands_from_a_wheel(tmp_path, work):
     code = re.search(r"```python\n(.*?)```", PAGES["README"].read_text(), re.DOTALL)[1]
     (work / "example.py").write_text(f"{code}\nprint(wheatdet.__file__)")
     assert str(site) in finish(start(module="example", cwd=work, env={"PYTHONPATH": str(site)}))
+
+
+def test_the_manual_has_every_reason_as_the_code_has_it():
+    lines = re.findall(r"^\| (\w+) \| (yes|no) \| (.*?) \|", PAGES["season"].read_text(), re.M)
+    told = {x: (a.lower(), b == "yes") for a, b, own in lines for x in re.findall(r"`(\w+)`", own)}
+    assert told == {code: (x.about, x.usable) for code, x in KINDS.items()}
