@@ -8,6 +8,10 @@ class UserError(Exception):
     """A wrong call or unusable input. The command line prints the message and exits with 2."""
 
 
+class DamageError(UserError):
+    """Stored results are damaged. Only a count that starts again can go on from them."""
+
+
 _EXTRAS = {
     "geo": ("rasterio", "geopandas", "shapely", "pyproj", "pyogrio"),
     "app": ("starlette", "uvicorn"),

@@ -2,14 +2,16 @@
 
 import os
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from wheatdet.data.boxes import Detections, as_boxes
-from wheatdet.errors import UserError
+from wheatdet.errors import DamageError
 
 Address = tuple[str, int, int, int]  # a file's name, the start, the length and a checksum
 _COPIES = (".bin", ".spare")
@@ -30,24 +32,18 @@ class Blob:
         return cls(np.c_[found.boxes, found.scores].astype("<f4").tobytes())
 
     def detections(self) -> Detections:
-        values = np.frombuffer(self._read(), "<f4").reshape(-1, 5)
+        values = np.frombuffer(self.read(), "<f4").reshape(-1, 5)
         return Detections(as_boxes(values[:, :4]), values[:, 4])
 
     def store(self, folder: Path, name: str) -> Address:
         if not self.address:
-            folder.mkdir(parents=True, exist_ok=True)
-            first, spare = (folder / f"{name}{x}" for x in _COPIES)
-            start = first.stat().st_size if first.exists() else 0
-            for path in (first, spare):
-                path.touch()
-                with path.open("rb+") as file:
-                    file.seek(start)
-                    file.write(self._data)
+            first = folder / f"{name}{_COPIES[0]}"
+            _write(folder, name, start := first.stat().st_size if first.exists() else 0, self._data)
             self.address = (name, start, len(self._data), zlib.crc32(self._data))
             self._data, self._folder = b"", folder
         return self.address
 
-    def _read(self) -> bytes:
+    def read(self) -> bytes:
         if not (self.address and self._folder):
             return self._data
         name, start, length, checksum = self.address
@@ -57,10 +53,38 @@ class Blob:
                 file.seek(start)
                 if zlib.crc32(data := file.read(length)) == checksum:
                     return data
-        raise UserError(
+        raise DamageError(
             f"{path} and its twin are damaged or missing. Restore them from a backup, or count "
             "again with --overwrite, which keeps the corrections."
         )
+
+
+def mend(folder: Path, blobs: Iterable[Blob]) -> None:
+    """Where the two copies differ, each blob is put right from the one that is sound."""
+
+    @cache
+    def differ(name: str) -> bool:
+        first, spare = (folder / f"{Path(name).name}{x}" for x in _COPIES)
+        return not (first.is_file() and spare.is_file() and _digest(first) == _digest(spare))
+
+    for (name, start, *_), data in [
+        (x.address, x.read()) for x in blobs if x.address and differ(x.address[0])
+    ]:
+        _write(folder, name, start, data)
+
+
+def _digest(path: Path) -> int:
+    with path.open("rb") as file:
+        return reduce(lambda x, y: zlib.crc32(y, x), iter(partial(file.read, 2**20), b""), 0)
+
+
+def _write(folder: Path, name: str, start: int, data: bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for suffix in _COPIES:
+        (path := folder / f"{Path(name).name}{suffix}").touch()
+        with path.open("rb+") as file:
+            file.seek(start)
+            file.write(data)
 
 
 def flush(folder: Path, name: str) -> None:

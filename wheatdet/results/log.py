@@ -13,12 +13,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from wheatdet.errors import UserError
+from wheatdet.errors import DamageError, UserError
 from wheatdet.files import replacing
 from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.results import blobs
 from wheatdet.results.blobs import Blob
-from wheatdet.results.records import FORMAT, AnyRecord, Call, Finished, Record
+from wheatdet.results.records import FORMAT, AnyRecord, Call, Finished, Record, blobs_of
 
 MAIN, SPARE = f"{JOURNAL}/0.jsonl", f"{JOURNAL}/0.spare"
 _HEADS = f"{JOURNAL}/heads"
@@ -26,10 +26,6 @@ _LINE = tuple[str, int, list[AnyRecord]]
 _CHECKED_FROM = len(b'["01234567",')
 
 Lines = dict[int, Sequence[Record]]  # by number
-
-
-class DamageError(UserError):
-    """Only a count that starts again can go on from here."""
 
 
 class Log:
@@ -106,6 +102,10 @@ class Log:
             for path in (self.root / _HEADS).glob("*-*.*"):
                 if path.stem not in self._referred:
                     path.unlink()
+
+    def mend_blobs(self) -> None:
+        records = (x for line in self.lines.values() for x in line)
+        blobs.mend(self.root / _HEADS, (y for x in records for y in blobs_of(x)))
 
     def mend(self) -> None:
         """The spare comes first: once it exists, the folder has this format."""

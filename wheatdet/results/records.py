@@ -238,3 +238,10 @@ AnyRecord = (
     Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
     | Counted | Failed | TileCounted | Twin | PlotsKept
 )  # fmt: skip
+
+
+def blobs_of(record: Record) -> list[Blob]:
+    if not isinstance(record, Counted):
+        return [record.packed] if isinstance(record, TileCounted) else []
+    regions = record.mosaic.regions if record.mosaic else []
+    return [x.detections.packed for x in (record.tally, *(y.tally for y in regions)) if x]

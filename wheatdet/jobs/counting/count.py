@@ -52,6 +52,8 @@ def run_count(job: CountJob, counter: HeadCounter | None = None) -> Summary | No
     def begin() -> None:
         held.enter_context(out)
         log.require_unchanged()
+        if plan.resumed:
+            log.mend_blobs()
         adopt(log)
         edited.take_in()
         log.take_over()

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from wheatdet.counting.counter import HeadCounter
-from wheatdet.errors import UserError
+from wheatdet.errors import DamageError, UserError
 from wheatdet.jobs.counting import clues, dating, layouts
 from wheatdet.jobs.counting.arrivals import Arrivals
 from wheatdet.jobs.counting.request import CountJob, counter_for, needs_recount
@@ -16,7 +16,7 @@ from wheatdet.jobs.inputs import describe
 from wheatdet.reports.method import model_used
 from wheatdet.results import records
 from wheatdet.results.library import Entry, Library
-from wheatdet.results.log import DamageError, Log
+from wheatdet.results.log import Log
 from wheatdet.results.migrations.opening import open_log
 from wheatdet.results.standings import standings
 from wheatdet.results.whereabouts import Whereabouts

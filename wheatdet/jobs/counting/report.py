@@ -39,6 +39,7 @@ def run_report(root: Path, given: Options | None = None, strict: bool = True) ->
         root, table_names(library) if strict else [], inputs, None, edited.names
     ) as out:
         log.require_unchanged()
+        log.mend_blobs()
         adopt(log)
         edited.take_in()
         if records:

@@ -20,12 +20,12 @@ from wheatdet.data.images.clues import Tags
 from wheatdet.data.images.reading import may_have_pages, pages_of
 from wheatdet.data.images.resampling import Window
 from wheatdet.data.tables.reading import has_columns, read_table
-from wheatdet.errors import UserError
+from wheatdet.errors import DamageError, UserError
 from wheatdet.results import records as new
 from wheatdet.results.blobs import Blob
 from wheatdet.results.corrections import Corrections
 from wheatdet.results.library import Library
-from wheatdet.results.log import DamageError, Lines
+from wheatdet.results.log import Lines
 from wheatdet.results.migrations.sentences import reasons_in
 from wheatdet.results.options import FILES, Options
 from wheatdet.results.whereabouts import Whereabouts, file_id
