@@ -11,6 +11,7 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import openpyxl
+import pandas
 import pytest
 from PIL import ExifTags, Image
 
@@ -265,6 +266,16 @@ def test_an_edit_is_saved_whole_or_not_at_all(cli, count, heads, monkeypatch):
         path.write_bytes(cut)
         with pytest.raises(UserError, match=r"middle of its last row|should have"):
             CountResults.open(Path("out"))
+
+
+def test_corrections_that_went_through_pandas(cli, count, heads):
+    count(*TRIAL)
+    for action in ("add", "add", "undo"):
+        change("101.jpg", action, box=[200, 200, 212, 212])
+    saved = pandas.read_csv("out/corrections.csv")
+    saved.astype({"rows": float, "value": float})[::-1].to_csv("out/corrections.csv")
+    cli("report", "out")
+    assert table("counts", "heads")[0] == str(heads[0] + 1)
 
 
 def test_damage_to_both_logs_is_refused_with_a_way_on(cli, count, heads):

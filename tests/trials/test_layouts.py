@@ -150,3 +150,9 @@ def test_a_map_whose_labels_skip_a_row(read):
 @pytest.mark.parametrize("ids", [["W1", "W2", "X1", "X2"], ["V", "W", "X", "Y"]])
 def test_a_plot_may_be_called_x(read, ids):
     assert read(List=[["plot", "line"], *([x, "a"] for x in ids)]).labels == ids
+
+
+def test_one_site_in_several_spellings(read):
+    sites = ["Gödöllő", "GÖDÖLLŐ", "Go\u0308do\u0308llo\u030b", "South", "South", "south."]
+    layout = read(List=[["plot", "site"], *enumerate(sites, 1)])
+    assert [x.site for x in layout.keys] == ["Gödöllő"] * 3 + ["South"] * 3

@@ -166,7 +166,7 @@ def _edits_in(table: Table) -> list[Edit]:
     for row, key in enumerate(
         zip(table.numbers("edit").astype(int).tolist(), targets, strict=True)
     ):
-        action, value = text["action"][row], text["value"][row]
+        action, value = text["action"][row].casefold(), _whole(text["value"][row])
         if action not in _ACTIONS or any(x != x for x in boxes[row][: _ACTIONS[action]]):
             raise UserError(f"{table.where(row)}: {action!r} is unknown, or lacks its position.")
         if action == "date" and not is_iso(value := column_dates([value])[0]):
@@ -175,12 +175,17 @@ def _edits_in(table: Table) -> list[Edit]:
         first.setdefault(key, row)
     for key, own in steps.items():
         corners, wanted = sum(x.action == "corner" for x in own), table.text("rows")[first[key]]
-        if wanted not in ("", str(len(own))) or corners not in (0, 4):
+        if _whole(wanted) not in ("", str(len(own))) or corners not in (0, 4):
             raise UserError(
                 f"{table.where(first[key])}: edit {key[0]} should have {wanted or 4} rows, and has "
                 f"{len(own)}. Delete its rows; or, if you meant that, empty their column rows."
             )
     return [Edit(*key, _in_order(steps[key])) for key in sorted(steps)]
+
+
+def _whole(cell: str) -> str:
+    """pandas writes 7 as 7.0 in a column with gaps."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def _in_order(steps: list[Step]) -> list[Step]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from wheatdet.data.names import words
+from wheatdet.trials.ids import fold
 from wheatdet.trials.layout import Layout
 
 DESIGN = set("row col column range pass rep replicate block entry x y".split())
@@ -92,6 +93,14 @@ def with_dividers(layout: Layout) -> Layout:
 
 def with_sites(layout: Layout) -> Layout:
     """Those with a site's title, and what else but the design tells plots of one id apart."""
+
+    layout = replace(layout, plots=[dict(x) for x in layout.plots])
+    for title in filter(_is_site, layout.plots[0]):  # North and north are one site
+        spellings: dict[tuple[str, ...], str] = {}
+        for plot in layout.plots:
+            plot[title] = spellings.setdefault(
+                tuple(fold(plot[title]).removesuffix(".").split()), plot[title]
+            )
 
     def names_sites(title: str) -> bool:
         own = {x[title] for x in layout.plots}
