@@ -15,6 +15,10 @@ class UserError(Exception):
         self.code, self.values = code, values
 
 
+class DamageError(UserError):
+    """Stored results are damaged. Only a count that starts again can go on from them."""
+
+
 _EXTRAS = {
     "geo": ("rasterio", "geopandas", "shapely", "pyproj", "pyogrio"),
     "app": ("starlette", "uvicorn"),

@@ -86,7 +86,7 @@ def ogrinfo():
 def playwright():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=15_000)
     with sync_playwright() as own:
         yield own
 
@@ -122,7 +122,7 @@ def window(request):
         size = {"width": 1280, "height": 720}
         context = request.getfixturevalue(browser).new_context(viewport=size)
         request.addfinalizer(context.close)
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(15_000)
         context.on("page", watch)
         return context.new_page()
 

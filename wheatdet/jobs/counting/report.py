@@ -46,6 +46,7 @@ def run_report(
         root, table_names(library) if strict else [], inputs, None, edited.names
     ) as out:
         log.require_unchanged()
+        log.mend_blobs()
         adopt(log)
         edited.take_in()
         if records:
