@@ -42,6 +42,8 @@ Format = Annotated[
 ]
 PlotsSheet = Annotated[str | None, Parameter(help="The sheet to use, of a workbook with several.")]
 PlotId = Annotated[str | None, Parameter(help="The layout's column whose ids the photos carry.")]
+SiteColumn = Annotated[str | None, Parameter(help="The layout's column that names the sites.")]
+GenotypeColumn = Annotated[str | None, Parameter(help="The layout's column of genotypes.")]
 NamePattern = Annotated[
     str | None, Parameter(help='Where the id is in a name, such as "{plot}_*" or "{plot}/*".')
 ]

@@ -55,7 +55,9 @@ class Blob:
                     return data
         raise DamageError(
             f"{path} and its twin are damaged or missing. Restore them from a backup, or count "
-            "again with --overwrite, which keeps the corrections."
+            "again with --overwrite, which keeps the corrections.",
+            "damaged",
+            path,
         )
 
 
