@@ -38,7 +38,7 @@ class Model:
 
     def count(
         self,
-        image: PathLike | Sequence[PathLike] | Image.Image | np.ndarray,
+        image: PathLike | Sequence[PathLike] | Image.Image | np.ndarray = (),
         *,
         quadrat_m: float | str | tuple[float, float] | None = None,
         gsd_mm: float | None = None,
@@ -74,6 +74,8 @@ class Model:
             day = None if date is None else str(date)
             job = CountJob(paths, Path(out), typed, day, resume, overwrite)
             return run_count(job, self._counter)
+        if not paths:
+            raise UserError("Name the photos to count.")
         inputs = find_inputs(paths)
         files = inputs.files
         for line in describe(inputs.skipped):

@@ -151,6 +151,110 @@ def test_a_changed_file_is_review_and_a_reused_name_is_a_new_photo(count, heads)
     assert table("plots", "heads")[:2] == list(map(str, new))
 
 
+def week(number, *plots, dated=False):
+    """The camera's names again, on the next week's photos. Returns their heads, and their rows."""
+    shutil.rmtree("in", ignore_errors=True)
+    Path("in").mkdir()
+    (exif := Image.Exif())[ExifTags.IFD.Exif] = {
+        ExifTags.Base.DateTimeOriginal: f"2026:06:0{number}"
+    }
+    heads = []
+    for n in range(2):
+        image, boxes = field(heads=3 + 2 * n + 4 * number, seed=10 * number + n)
+        image.save(f"in/IMG_000{n}.jpg", exif=exif, quality=92)
+        heads.append(str(len(boxes)))
+    date = f"2026-06-0{number}" if dated else ""
+    return heads, [f"IMG_000{n}.jpg,{plot},{date}" for n, plot in enumerate(plots)]
+
+
+@pytest.mark.parametrize("report_first", [False, True])
+@pytest.mark.parametrize("way", ["undated", "dated", "appended", "another file"])
+def test_a_new_week_s_table_leaves_the_last_week_s_photos_alone(cli, count, way, report_first):
+    first, lines = week(1, "A", "B", dated=way != "undated")
+    count("in", "--gsd-mm", 0.3, "--plots", write_text(Path("t.csv"), "image,plot,date", *lines))
+    second, more = week(2, "B", "A", dated=way != "undated")
+    path = Path("u.csv" if way == "another file" else "t.csv")
+    write_text(path, "image,plot,date", *(lines if way == "appended" else []), *more)
+    if report_first:
+        cli("report", "out", "--plots", path)
+    for _ in range(2):
+        count("in", "--plots", path, "--resume")
+        assert sorted(table("plots", "plot", "date", "heads", "usable")) == [
+            ("A", "2026-06-01", first[0], "yes"),
+            ("A", "2026-06-02", second[1], "yes"),
+            ("B", "2026-06-01", first[1], "yes"),
+            ("B", "2026-06-02", second[0], "yes"),
+        ]
+
+
+def test_last_week_s_table_does_not_place_this_week_s_photos_in_silence(cli, count):
+    count("in", "--plots", write_text(Path("t.csv"), "image,plot,date", *week(1, "A", "B")[1]))
+    week(2)
+    count("in", "--resume")
+    cli("report", "out")
+    assert table("plots", "usable") == ["yes", "no"] * 2
+
+
+def test_typed_edits_and_corners_stay_with_their_pictures(cli, count):
+    first, _ = week(1)
+    corners = write_text(
+        Path("q.csv"), "image,x1,y1,x2,y2,x3,y3,x4,y4", "IMG_0000.jpg,0,0,512,0,512,512,0,512"
+    )
+    count("in", "--quadrat-m", 0.15, "--quadrats", corners)
+    lines = (
+        "1,in/IMG_0000.jpg,add,9,9,19,19",
+        "2,in/IMG_0000.jpg,check",
+        "3,in/IMG_0001.jpg,add,900,9,950,19",
+    )
+    write_text(Path("out/corrections.csv"), "edit,image,action,x1,y1,x2,y2", *lines)
+    second, _ = week(2)
+    assert "boxes outside" in count("in", "--resume")
+    assert table("counts", "heads", "checked", "area_m2")[:3] == [
+        (str(int(first[0]) + 1), "yes", "0.0225"),
+        (second[0], "no", ""),
+        (first[1], "no", ""),
+    ]
+    with Path("out/quadrats.csv").open("a") as file:
+        file.write("in/IMG_0000.jpg,1,1,511,1,511,511,1,511\n")
+    cli("report", "out")
+    assert table("counts", "area_m2")[:2] == ["0.0225"] * 2
+
+
+@pytest.mark.parametrize("options", [("North.csv",), ("t.xlsx", "--plots-sheet", "North")])
+def test_another_site_s_folder_does_not_get_this_site_s_genotypes(count, options):
+    write_text(Path("North.csv"), "plot,genotype", "101,A")
+    write_book("t.xlsx", North=[["plot", "line"], [101, "A"]], South=[["plot", "line"], [101, "C"]])
+    for seed, folder in enumerate(("North/2026-06-01", "South/2026-06-02")):
+        write_field(Path(f"in/{folder}/101.jpg"), seed=seed)
+    count("in", "--plots", *options)
+    assert table("counts", "plot", "reasons") == [("101", ""), ("", "other_site")]
+
+
+@pytest.mark.parametrize("again", ["--resume", "--overwrite"])
+def test_a_backup_folder_changes_neither_site_nor_date(count, again):
+    write_text(Path("layout.csv"), "site,plot", "North,101", "South,101")
+    write_field(Path("in/North/2026-06-08/101.jpg"))
+    count(*TRIAL)
+    shutil.move("in/North/2026-06-08", "backup 2026-07-01")
+    count("backup 2026-07-01", *TRIAL[1:], again)
+    assert table("counts", "plot", "date") == [("101 (North)", "2026-06-08")]
+
+
+def test_a_copy_whose_photos_have_changed_is_asked_what_it_means(
+    cli, count, heads, tmp_path, monkeypatch
+):
+    count(*TRIAL, "--date", "2026-06-01")
+    monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name} copy")))
+    shutil.rmtree("in")
+    write_field(Path("in/101.jpg"), seed=8)
+    assert "name the photos" in cli("count", "--out", "out", "--resume", status=2)
+    write_text(Path("layout.csv"), "plot,genotype", "101,Mended", "102,B")
+    assert "Say which" in cli("report", "out", status=2)
+    cli("report", "out", "--plots", "layout.csv")
+    cli("count", "in", "--out", "out", "--resume", "--date", "2026-06-08")
+    assert table("plots", "genotype", "photos")[:2] == [("Mended", "1")] * 2
+
+
 def test_files_that_differ_only_between_the_sampled_parts(count):
     blank = Image.new("RGB", (512, 2048), (74, 56, 40))
     for seed in range(2):

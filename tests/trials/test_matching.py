@@ -3,7 +3,7 @@ import pytest
 from wheatdet.data.images.clues import Tags
 from wheatdet.errors import UserError
 from wheatdet.trials.clues import Clues
-from wheatdet.trials.dates import column_dates, date_in
+from wheatdet.trials.dates import column_dates, date_in, is_iso
 from wheatdet.trials.id_columns import with_id_columns
 from wheatdet.trials.layout import Layout
 from wheatdet.trials.layouts.roles import as_layout, with_sites
@@ -168,6 +168,7 @@ def test_dates():
     assert date_in("a_05-06-2026") == "05-06-2026" and date_in("5.6.2026") == "2026-06-05"
     assert date_in("DJI_20260615140322_0001") == "2026-06-15" and date_in("20261345") == ""
     assert column_dates(["05/06/2026", "15/06/2026 10:00"]) == ["2026-06-05", "2026-06-15"]
+    assert is_iso("2026-06-30") and not is_iso("2026-06-31")
     assert column_dates(["46188", "week 2"]) == ["2026-06-15", "week 2"]
     assert column_dates(["6/5/2026", "6/15/2026"]) == ["2026-06-05", "2026-06-15"]
     assert match(NAMED, "a_05-06-2026.jpg", taken="2026-06-05")[1].date == "2026-06-05"

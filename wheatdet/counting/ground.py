@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,8 +40,10 @@ class GroundScale:
         if len(given) > 1:
             raise UserError(f"Give only one of {' and '.join(given)}.")
         for name, value in given.items():
-            if name != "quadrat_m" and not 0 < value < math.inf:
-                raise UserError(f"{name} must be a number above 0, not {value}.")
+            if name != "quadrat_m" and not (
+                isinstance(value, Real) and 0 < float(value) < math.inf
+            ):
+                raise UserError(f"{name} must be a number above 0, not {value!r}.")
 
     def __bool__(self) -> bool:
         return any(vars(self).values())

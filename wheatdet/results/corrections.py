@@ -28,6 +28,7 @@ _COLUMNS = ("edit", "image", "region", "action", *_BOX, "value", "time", "pictur
 # How many of the four coordinates each action has, in the order of an edit's steps.
 _ACTIONS = dict.fromkeys("check uncheck exclude include plot date distinct undo".split(), 0)
 _ACTIONS |= {"head": 4, "corner": 2, "remove": 4, "add": 4}
+AS_THEY_ARE = "as they are"  # a typed check that lists no heads
 _PATIENCE = 20  # seconds
 
 
@@ -174,6 +175,8 @@ def _edits_in(table: Table) -> list[Edit]:
         steps[key].append(Step(action, boxes[row][: _ACTIONS[action]], value))
         first.setdefault(key, row)
     for key, own in steps.items():
+        if own == [Step("check", [], own[0].value)] and not table.text("time")[first[key]]:
+            own[0] = Step("check", value=AS_THEY_ARE)
         corners, wanted = sum(x.action == "corner" for x in own), table.text("rows")[first[key]]
         if _whole(wanted) not in ("", str(len(own))) or corners not in (0, 4):
             raise UserError(

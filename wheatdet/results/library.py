@@ -66,6 +66,7 @@ class Library:
         self.twins: dict[PhotoId, stored.Twin] = {}
         self.codes: dict[PhotoId, list[str]] = {}
         self.corners: dict[PhotoId, Quadrat] = {}
+        self.bound: dict[tuple[int, str], stored.EditBound] = {}
         self.at: dict[Place, Entry] = {}
         self.compared: set[PhotoId] = set()  # with the earlier pictures, for twins
         self.arrival = 0
@@ -175,6 +176,8 @@ class Library:
                 self.at[record.place].date = record.date
             case stored.CornersGiven():
                 self.corners[self.identity(record.photo)] = record.quadrat
+            case stored.EditBound():
+                self.bound[record.number, record.image] = record
             case stored.CodesRead():
                 self.codes[self.identity(record.photo)] = record.codes
             case stored.Settings():
@@ -223,8 +226,8 @@ class Library:
             for entry in own:
                 entry.count = self.counts.get(entry.seen.photo) or counts.get(photo)
                 entry.failure = None if entry.count else self._failures.get(entry.seen.photo)
-                places = dict.fromkeys((x.clue, x.depth, x.tags) for x in entry.sightings)
-                entry.history = [Clues(*x, self.codes.get(photo, ())) for x in places]
+                places = dict.fromkeys((x.clue, x.depth, x.tags, x.photo) for x in entry.sightings)
+                entry.history = [Clues(*x[:3], self.codes.get(photo, ()), x[3]) for x in places]
 
         def order(entry: Entry) -> tuple[list[str], str, int]:
             *folders, name = entry.seen.path.split("/")

@@ -7,7 +7,7 @@ import numpy as np
 
 from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale
-from wheatdet.counting.review.reasons import Reason
+from wheatdet.counting.review.reasons import Reason, because, without
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.records import Region
 from wheatdet.results.replay import CorrectedBoxes
@@ -31,13 +31,18 @@ def mosaic_rows(
     sites = {x.site for x, region in zip(layout.keys, regions, strict=False) if region.tally}
     several = sum(x.seen.kind == "mosaic" for x in library.entries) > 1
     of_the_file = tuple(x for x in row.reasons if x.code == "replaced")
+    if not row.date and any(x.date for x in library.matches.values()):
+        of_the_file += (because("undated"),)
     plots, before, after = {}, [], []
     for index, region in enumerate([] if row.duplicate_of else regions):
         if sites and layout.keys[index].site not in sites:
             continue
         own = marks.get(subject := Subject(entry, index))
         now, checked = revise(subject, GroundScale(), None, own), bool(own and own.checked)
-        inherited = (*filter(None, [doubt]), *(() if checked else of_the_file))
+        inherited = (
+            *filter(None, [doubt]),
+            *(without(of_the_file, "check") if checked else of_the_file),
+        )
         plots[subject] = plot = PlotRow(
             key=layout.keys[index],
             attributes=layout.plots[index] | ({"mosaic": row.name} if several else {}),

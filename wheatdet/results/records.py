@@ -165,6 +165,14 @@ class Dated(Record, frozen=True):
     date: str
 
 
+class EditBound(Record, frozen=True):
+    """The picture that an edit without an id named when it was first read."""
+
+    number: int
+    image: str
+    photo: PhotoId
+
+
 class CornersGiven(Record, frozen=True):
     photo: PhotoId
     quadrat: Quadrat
@@ -236,7 +244,7 @@ class PlotsKept(Record, frozen=True):
 
 AnyRecord = (
     Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
-    | Counted | Failed | TileCounted | Twin | PlotsKept
+    | Counted | Failed | TileCounted | Twin | PlotsKept | EditBound
 )  # fmt: skip
 
 

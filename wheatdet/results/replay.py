@@ -11,7 +11,7 @@ import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.data.boxes import as_boxes, ious
-from wheatdet.results.corrections import Edit, Step, standing
+from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
 
 _SAME_HEAD = 0.3  # IoU
 _BY_HAND = "added"
@@ -68,6 +68,8 @@ def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
     for edit in edits:
         first, *rest = edit.steps
         match edit.action:
+            case "check" if edit.number > unchecked and first.value == AS_THEY_ARE:
+                marks.checked = marks.changed = True
             case "check" if edit.number > unchecked:
                 heads = [x for x in rest if x.action == "head"]
                 marks.boxes = as_boxes([x.box for x in heads])

@@ -97,6 +97,7 @@ def _settle_copies(copies: list[Standing], library: Library) -> None:
     original.match = original.match._replace(date=next(filter(None, dates), ""))
     for copy in others:
         copy.duplicate_of = original.entry.seen.name
+        copy.match = copy.match._replace(date=copy.match.date or original.match.date)
         copy.reasons.append(because("duplicate", copy.duplicate_of))
         plot = copy.match.plot
         if plot == original.match.plot or plot is None:

@@ -68,7 +68,8 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     if unplaced:
         notes.append(
             f"{corrections.NAME} has edits of {len(set(unplaced))} images that are not in this "
-            f"count or have changed, such as {unplaced[0]}. They are kept, but not applied."
+            f"count or have changed, or of boxes outside them, such as {unplaced[0]}. They are "
+            "kept, but not applied."
         )
     tallies = (x.count.tally for x, y in images.items() if x.count and y.heads and not y.checked)
     unsure = np.array([x.confidence for x in tallies if x.confidence is not None])

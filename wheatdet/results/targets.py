@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from wheatdet.results.corrections import Edit, Target, standing
 from wheatdet.results.library import Entry, Library, Subject
+from wheatdet.results.records import EditBound
 
 WHOLE_PICTURE, ONLY_THIS_COPY = "picture", "copy"  # what an exclusion is of
 
@@ -21,7 +22,8 @@ def edits_by_subject(
     """Also the images whose edits fit nothing in the library."""
     by_target: dict[Target, list[Edit]] = defaultdict(list)
     for edit in edits:
-        by_target[edit.target].append(edit)
+        bound = None if edit.target.picture else library.bound.get((edit.number, edit.target.image))
+        by_target[edit.target._replace(picture=bound.photo) if bound else edit.target].append(edit)
     labels: list[str] = library.layout.labels if library.layout else []
     regions = {x: n for n, x in enumerate(labels)}
     own: dict[Subject, list[Edit]] = defaultdict(list)
@@ -34,10 +36,36 @@ def edits_by_subject(
         if not copies or Subject(copies[0], region) not in library.subjects_of(copies[0]):
             unplaced += [target.image] if standing(its) else []
             continue
+        size = copies[0].count.size if copies[0].count else None
+        if outside := [x for x in its if size and _lies_outside(x, size)]:
+            its = [x for x in its if x not in outside]
+            unplaced.append(target.image)
         named = min(copies, key=lambda x: _age_of(target.image, x))
         for entry in copies:
             own[Subject(entry, region)] += [x for x in its if entry is named or _is_shared(x)]
     return {x: sorted(y, key=lambda edit: edit.number) for x, y in own.items() if y}, unplaced
+
+
+def newly_bound(library: Library, edits: Sequence[Edit]) -> list[EditBound]:
+    """A name may pass to another picture, so each typed edit is tied to the one it names now."""
+    typed = (x for x in edits if not x.target.picture)
+    names, loose = (
+        _Names(library),
+        [x for x in typed if (x.number, x.target.image) not in library.bound],
+    )
+    entries = ((x, names.find(x.target)) for x in loose)
+    return [
+        EditBound(x.number, x.target.image, y.seen.photo)
+        for x, y in entries
+        if y and y.seen.is_identified
+    ]
+
+
+def _lies_outside(edit: Edit, size: tuple[int, int]) -> bool:
+    boxes = (x.box for x in edit.steps if x.action == "add")
+    return any(
+        not (0 <= x[0] + x[2] <= 2 * size[0] and 0 <= x[1] + x[3] <= 2 * size[1]) for x in boxes
+    )
 
 
 def _is_shared(edit: Edit) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wheatdet.data.images.identity import photo_id
+from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.results.library import Library
 from wheatdet.results.options import FILES, Options
 from wheatdet.results.records import Seen, Settings
@@ -45,6 +46,13 @@ class Whereabouts:
         """What lies inside the results has moved with them."""
         inside = _joined(self.carried, stored).startswith(self.root + os.sep)
         return Path(_joined(self.carried if inside else self.origin, stored))
+
+    def twin_of(self, stored: str) -> Path | None:
+        """In a copy whose photos do not show what was copied with it: the path beside the copy."""
+        first = _joined(self.origin, _relative(self.root, self.carried))
+        twin = Path(_joined(self.carried, stored))
+        is_copy = first != self.root and Path(first, JOURNAL).is_dir()
+        return twin if is_copy and twin != self.path_of(stored) and twin.exists() else None
 
     def file_of(self, seen: Seen) -> Path | None:
         """Only if it is that picture."""

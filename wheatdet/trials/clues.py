@@ -22,6 +22,7 @@ class Clues(NamedTuple):
     depth: int  # how many of its folders the user gave; those above say nothing of plot or date
     tags: Tags = Tags()
     codes: Sequence[str] = ()
+    photo: str = ""  # the file's id
 
     @property
     def stem(self) -> str:

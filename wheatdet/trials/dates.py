@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"({'|'.join(_MONTHS)})[a-z]*"
@@ -19,8 +20,9 @@ _TIME = r"(?:[-_ t]?\d\d([-_:.]?)\d\d(?:\1\d\d(?:[.,]?\d{3})?)?(?:z|[+-]\d\d[_:]
 _TIME_AFTER = re.compile(_TIME, re.I)
 
 
+@lru_cache(4096)
 def is_iso(text: str) -> bool:
-    return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", text))
+    return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", text) and _iso(*text.split("-")))
 
 
 def date_in(text: str, day_first: bool | None = None) -> str:

@@ -24,6 +24,9 @@ class Listed:
     scale: dict[str, float] = field(default_factory=dict)
     trait: str = ""  # in Field Book
     attached: bool = False  # to an observation, of which it is not the value
+    photo: str = ""  # the id of the counted picture for which it is kept from an earlier table
+    displaced: bool = False  # another picture has that one's name now
+    reused: bool = False  # it was written for an earlier picture of this name
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Layout:
     tagged_by: str = ""  # the one that Field Book's comments use
     upward: bool = False  # row 1 is at the bottom
     notes: list[str] = field(default_factory=list)
+    other_sheets: list[str] = field(default_factory=list)  # that --plots-sheet left out
     pattern: str | None = None  # where the id is in a photo's name
     genotypes_by: str = ""  # the column that the user chose
 

@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 from wheatdet.counting.ground import GroundScale
 from wheatdet.data.names import NameIndex, first_difference, folded_parts, stem, words
 from wheatdet.errors import UserError
+from wheatdet.trials.clues import Clues, date_after
 from wheatdet.trials.layout import Layout, Listed
 
 
@@ -42,34 +43,43 @@ def match_names(
 
 
 def match_listed(
-    layout: Layout, histories: Sequence[Sequence[str]]
+    layout: Layout, histories: Sequence[Sequence[Clues]]
 ) -> list[tuple[Listed | None, bool]]:
-    """Each photo's entry, and whether it is in another folder than that says.
-
-    A photo has a path for each place where it has been, the newest first.
-    """
-    found: list[tuple[Listed | None, bool]] = [(None, False)] * len(histories)
+    """Each photo's row, and whether it is in another folder than that says."""
     if layout.kind == "export":  # copying from a phone may change the punctuation of a name
         entries = defaultdict(list)
         for entry in layout.listed:
             entries[_bare(entry.image)].append(entry)
         sure = {name: own[0] for name, own in entries.items() if len({x.plot for x in own}) == 1}
-        return [
-            (next(filter(None, (sure.get(_bare(x)) for x in y)), None), False) for y in histories
-        ]
-    left = layout.listed
+        named = ((sure.get(_bare(x.path)) for x in own) for own in histories)
+        return [(next(filter(None, x), None), False) for x in named]
+    by_photo = {x.photo: x for x in layout.listed if x.photo}
+    kept = [next((by_photo[x.photo] for x in y if x.photo in by_photo), None) for y in histories]
+    found = [(x, False) for x in kept]
+    open_ = {n for n, x in enumerate(kept) if not (x and x.displaced)}
+    left = _by_name([x for x in layout.listed if not x.photo])
     for age in range(max(map(len, histories), default=0) if left else 0):
         holders = defaultdict(list)
-        for index, paths in enumerate(histories):
-            if age < len(paths) and (not found[index][0] or found[index][1]):
-                holders[paths[age]].append(index)
-        names, rows = [x.image for x in left], [x.row for x in left]
-        files, doubtful = match_names(names, rows, layout.file, list(holders))
-        for place, (entry, file) in enumerate(zip(left, files, strict=True)):
+        for index in (x for x in open_ if age < len(histories[x])):
+            holders[histories[index][age].path].append(index)
+        names, rows = [x[0].image for x in left], [x[0].row for x in left]
+        files, doubtful = match_names(names, rows, layout.file, sorted(holders))
+        for place, (own, file) in enumerate(zip(left, files, strict=True)):
             for index in holders[file] if file else []:
-                found[index] = (entry, place in doubtful)
+                dated = (x for x in own if x.date == date_after(histories[index]).date)
+                found[index] = (next(dated, None) if own[1:] else own[0], place in doubtful)
+                open_ -= set() if place in doubtful else {index}
         left = [x for n, x in enumerate(left) if not files[n] or n in doubtful]
     return found
+
+
+def _by_name(rows: Sequence[Listed]) -> list[list[Listed]]:
+    """A name may have a row for each date. Any other repeat stands alone, to be refused."""
+    groups: dict[tuple[str, int], list[Listed]] = {}
+    for row in rows:
+        is_repeat = any(not x.date or x.date == row.date for x in groups.get((row.image, 0), []))
+        groups.setdefault((row.image, row.row if is_repeat else 0), []).append(row)
+    return list(groups.values())
 
 
 def listed_scale(layout: Layout, entry: Listed, given: GroundScale) -> GroundScale:

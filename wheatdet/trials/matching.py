@@ -34,16 +34,15 @@ class Matcher:
 
     def match(self, photos: Sequence[History]) -> list[Match]:
         """A photo that is moved where nothing says its plot, or its date, keeps what it had."""
-        listed = match_listed(self.layout, [[x.path for x in own] for own in photos])
-        matches = []
+        listed = match_listed(self.layout, photos)
+        matches, foreign = [], self._sites.foreign_folders([x[0] for x in photos])
         for history, (entry, elsewhere) in zip(photos, listed, strict=True):
             if entry:
-                match = self._as_listed(entry, elsewhere)
+                match = self._as_listed(entry, elsewhere, history[0])
             elif self.layout.kind == "photos":
                 match = Match(reason=because("not_listed"))
             else:
-                found = filter(None, map(self._by_clues, history))
-                match = next(found, Match(reason=because("no_plot")))
+                match = self._by_history(history, foreign)
             plot = {} if match.plot is None else self.layout.plots[match.plot]
             ids = [plot[x] for x in self._columns if x in plot]
             matches.append(match if match.date else dated(match, history, ids))
@@ -60,12 +59,28 @@ class Matcher:
         fitting = (self._sites.among(x, self._sites.named(folders)) for x in equal)
         return next((min(x) for x in fitting if len(x) == 1), None)
 
-    def _as_listed(self, entry: Listed, elsewhere: bool) -> Match:
+    def _as_listed(self, entry: Listed, elsewhere: bool, clues: Clues) -> Match:
         if entry.attached and self._has_photo_trait:
             return Match(reason=because("other_trait", entry.trait), listed=entry, date=entry.date)
         by = "the export" if self.layout.kind == "export" else "the table"
         reason = because("other_folder") if elsewhere else None
+        if entry.reused and not self.ids.hits(clues, self._columns):
+            reason = because("reused_name")
         return Match(entry.plot, by, reason, entry, entry.date)
+
+    def _by_history(self, history: History, foreign: set[str]) -> Match:
+        match = None
+        for clues in history:
+            own = self._by_clues(clues)
+            site = next((x for x in clues.folders if x in foreign), None) if foreign else None
+            if own and own.plot is not None and site and not clues.tags.plot:
+                own = Match(reason=because("other_site", site, self._either({own.plot})))
+            if own and own.plot is not None and (not match or clues.stem == history[0].stem):
+                return own  # a move that leaves its site open changes nothing
+            match = match or own
+            if match and match.reason and match.reason.code != "no_site" and not site:
+                break
+        return match or Match(reason=because("no_plot"))
 
     def _by_clues(self, clues: Clues) -> Match | None:
         layout, own_id = self.layout, clues.tags.plot

@@ -32,7 +32,7 @@ def plot_rows(
             if not photo.row.duplicate_of:
                 visits[layout.keys[plot].site].add(date)
     found, others = {id(x.match.listed) for x in photos}, 0
-    for entry in (x for x in layout.listed if id(x) not in found and not x.attached):
+    for entry in (x for x in layout.listed if id(x) not in found and not (x.attached or x.photo)):
         if layout.kind == "photos" or entry.date in visits.get(layout.keys[entry.plot].site, ()):
             missing[entry.plot][day(entry.plot, entry.date)] += 1
         else:

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from wheatdet.counting.review.reasons import Reason, because
+from wheatdet.data.names import words
 from wheatdet.trials.clues import days_between, kind_of
 from wheatdet.trials.layout import Layout
 from wheatdet.trials.matching import History, Match
@@ -39,7 +40,10 @@ def pooling_doubts(members: Sequence[Member], has_dates: bool, layout: Layout) -
     if all(traits):
         kinds = [{x: kind_of(x)} for x in dict.fromkeys(traits)]
     else:
-        own_ids = [layout.plots[members[0].match.plot or 0][x] for x in layout.id_columns]
+        own_ids = [
+            layout.plots[members[0].match.plot or 0][x]
+            for x in {layout.id_column, layout.id_columns[0]}
+        ]
         kinds = [{z: kind_of(z) for z in (_above(y, own_ids) for y in x)} for x in places]
     for one, other in combinations(kinds, 2):
         if not any(a <= b or b <= a for a in one.values() for b in other.values()):
@@ -49,5 +53,6 @@ def pooling_doubts(members: Sequence[Member], has_dates: bool, layout: Layout) -
 
 def _above(folders: Sequence[str], ids: Sequence[str]) -> str:
     """The path down to the plot's own folder: what lies inside that is the plot's."""
-    own = [n for n, x in enumerate(folders) if any(y and y.casefold() in x.casefold() for y in ids)]
+    keys = [f" {' '.join(words(x))} " for x in ids if words(x)]
+    own = [n for n, x in enumerate(folders) if any(y in f" {' '.join(words(x))} " for y in keys)]
     return "/".join(reversed(folders[own[0] + 1 :] if own else folders))

@@ -13,21 +13,28 @@ from wheatdet.trials.listed import match_names
 CORNERS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 
 
-def read_quadrats(path: Path, files: Sequence[str]) -> dict[tuple[str, int | None], Quadrat]:
-    """By file and page. A row without corners leaves its frame to be found."""
+def read_corners(path: Path) -> list[tuple[str, int, Quadrat | None]]:
+    """Each row's image, number and corners. Without corners, its frame is left to be found."""
     table = read_table(path, {"image": IMAGE_NAMES} | dict.fromkeys(CORNERS, ()))
     corners = np.transpose([table.numbers(x, required=False) for x in CORNERS]).reshape(-1, 8)
-    parts = [name.partition("#page=") for name in table.text("image")]
+    rows = []
+    for row, (name, own) in enumerate(zip(table.text("image"), corners, strict=True)):
+        try:
+            rows.append(
+                (name, table.lines[row], None if np.isnan(own).all() else Quadrat.of_user(own))
+            )
+        except UserError as error:
+            raise UserError(f"{table.where(row)}: {error}") from None
+    return rows
+
+
+def read_quadrats(path: Path, files: Sequence[str]) -> dict[tuple[str, int | None], Quadrat]:
+    """By file and page."""
+    rows = [(*name.partition("#page="), line, own) for name, line, own in read_corners(path)]
     frames = {}
-    for page in {x[2] for x in parts}:
-        rows = [row for row, x in enumerate(parts) if x[2] == page]
-        names, lines = [parts[x][0] for x in rows], [table.lines[x] for x in rows]
-        for row, file in zip(rows, match_names(names, lines, str(path), files)[0], strict=True):
-            if file and not np.isnan(corners[row]).all():
-                try:
-                    frames[file, int(page) - 1 if page.isdecimal() else None] = Quadrat.of_user(
-                        corners[row]
-                    )
-                except UserError as error:
-                    raise UserError(f"{table.where(row)}: {error}") from None
+    for page in {x[2] for x in rows}:
+        names, _, _, lines, own = zip(*(x for x in rows if x[2] == page), strict=True)
+        for file, quadrat in zip(match_names(names, lines, str(path), files)[0], own, strict=True):
+            if file and quadrat:
+                frames[file, int(page) - 1 if page.isdecimal() else None] = quadrat
     return frames

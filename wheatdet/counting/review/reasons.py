@@ -103,12 +103,19 @@ KINDS: dict[str, Kind] = {
     "other_field": _plot("layout", "Field Book took it for {0}, which is not in the layout"),
     "other_trait": _plot("layout", "it is attached to an observation of {0}"),
     "other_folder": _plot("layout", "it is in another folder than the table says"),
+    "reused_name": _plot(
+        "layout", "the table's row was written for an earlier photo of this name: confirm its plot"
+    ),
     "lost_plot": _plot("layout", "it was moved to {0}, which is not in the layout"),
     "mixed_photos": _plot(
         "layout",
         "it adds up photos of {0} and of {1}. Leave some out, or confirm their plot in the page",
     ),
-    "shared_photo": _plot("layout", "the same picture is also given for plot {0}, as {1}"),
+    "shared_photo": _plot(
+        "layout",
+        "the same picture is also given for plot {0}, as {1}. Leave that copy out, or choose this "
+        "photo's plot",
+    ),
     "undated": _plot("date", "its photos have no date, and may be of several visits: give one"),
     "mixed_dates": _plot(
         "date", "by their clock or earlier folders its photos are of {0} and of {1}"

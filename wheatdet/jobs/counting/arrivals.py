@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from wheatdet.devices import usable_cores
+from wheatdet.errors import UserError
 from wheatdet.jobs.counting.inspection import Inspected, inspect, single_bands, stamp_of
 from wheatdet.jobs.inputs import find_inputs
 from wheatdet.jobs.parallel import thread_map
@@ -24,6 +25,10 @@ class Arrivals:
         self._library, self._where = library, where
         earlier = library.call.inputs if library.call else []
         self._typed = {x.path: x.typed for x in earlier if self._is_still_so(x)}
+        if twin := not paths and next(filter(None, (where.twin_of(x.path) for x in earlier)), None):
+            raise UserError(
+                f"These results are a copy, so name the photos to count, such as {twin}.", "copied"
+            )
         paths = paths or [x for y in earlier if (x := where.path_of(y.path)).exists()]
         found = find_inputs(paths, others, may_be_empty=bool(library.entries))
         given = {x: where.stored(x) for x in found.given}

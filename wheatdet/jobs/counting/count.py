@@ -23,7 +23,6 @@ from wheatdet.jobs.parallel import ProcessGroup, thread_map
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.reports.columns import image_columns
 from wheatdet.reports.count_tables import count_lines
-from wheatdet.results.corrections import Corrections
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Library
 from wheatdet.results.migrations.opening import adopt
@@ -40,7 +39,6 @@ def run_count(job: CountJob, counter: HeadCounter | None = None) -> Summary | No
     plan, group = CountPlan(job, counter), ProcessGroup()
     log, library = plan.log, plan.library
     prepared_submission(library, plan.where)
-    Corrections(job.out)  # if it is damaged, say so before the work
     advice = None if job.overwrite or plan.resumed else "Choose another --out, or pass --overwrite."
     if log.lines and advice:
         raise UserError(f"{job.out} holds an earlier count, which --resume adds to. {advice}")

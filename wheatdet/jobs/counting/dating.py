@@ -1,6 +1,6 @@
 """Which pictures `--date` is for."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from wheatdet.errors import UserError
 from wheatdet.results.library import Entry, Library
@@ -17,13 +17,8 @@ def newly_dated(
     among = [x for x in library.entries if not x.gone and x.seen.place in given]
     new = [x for x in among if x.arrival == library.arrival and not x.date]
     new = [x for x in new if library.entries_of(x.seen.photo)[0].arrival == library.arrival]
-    if any((x := library.matches[y].listed) and x.date for y in new):
-        raise UserError(
-            f"{library.layout and library.layout.file} gives the dates, so leave out --date.",
-            "dates_listed",
-        )
     # A file in the place of another may prove to be that one, with new tags.
-    require_one_day(library.matches[x].date for x in new if x.seen.place not in earlier)
+    require_datable(library, new, earlier)
     undated = [x for x in among if not library.matches[x].date]
     if new or not undated:
         if not new and all(library.matches[x].date != date for x in among):
@@ -37,13 +32,16 @@ def newly_dated(
     return [x for x in undated if x.arrival == last]
 
 
-def require_one_day(dates: Iterable[str]) -> None:
-    if (own := sorted(set(dates) - {""}))[1:]:
-        raise UserError(
-            f"--date would join pictures of {own[0]} and {own[1]}. Leave it out.",
-            "joins_dates",
-            *own[:2],
-        )
+def require_datable(
+    library: Library, entries: Sequence[Entry], unsure: Collection[Place] = ()
+) -> None:
+    if library.layout and any((x := library.matches[y].listed) and x.date for y in entries):
+        message = f"{library.layout.file} gives the dates, so leave out --date."
+        raise UserError(message, "dates_listed")
+    own = sorted({library.matches[x].date for x in entries if x.seen.place not in unsure} - {""})
+    if own[1:]:
+        message = f"--date would join pictures of {own[0]} and {own[1]}. Leave it out."
+        raise UserError(message, "joins_dates", *own[:2])
 
 
 def given_dates(library: Library) -> dict[str, str]:

@@ -1,15 +1,18 @@
 """Corners that a person changed in the results' own `quadrats.csv`. They become edits."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.errors import UserError
 from wheatdet.outputs import ledger
 from wheatdet.results.corrections import Step
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.results.log import Log
 from wheatdet.results.targets import target_of
-from wheatdet.trials.quadrat_files import read_quadrats
+from wheatdet.trials.quadrat_files import read_corners
 from wheatdet.trials.rows import ImageRow
 
 QUADRATS = "quadrats.csv"
@@ -21,27 +24,37 @@ class EditedQuadrats:
         """Reading changes nothing. `names` holds the table's, if it may now be set aside."""
         self.names: list[str] = []
         self._moved: dict[Subject, Quadrat] = {}
-        path, marks = (
-            log.root / QUADRATS,
-            ledger.read_ledgers(log.root).get("count", {}).get(QUADRATS),
-        )
+        path = log.root / QUADRATS
+        marks = ledger.read_ledgers(log.root).get("count", {}).get(QUADRATS)
         if not (marks and log.has_results and path.is_file()) or ledger.fingerprint(path) in marks:
             return
         self.names, self._results = [QUADRATS], CountResults(log)
-        shown = self._results.summary().by_subject.items()
-        rows = {
-            (y.path.as_posix(), x.entry.seen.page): (x, y)
-            for x, y in shown
-            if x.tally and isinstance(y, ImageRow)
-        }
-        is_current = self._results.is_published
-        for place, quadrat in read_quadrats(path, list({x: None for x, _ in rows})).items():
-            if place in rows:
-                subject, row = rows[place]
-                # A table that is behind the page has frames that were right when it was written.
-                known = [row.quadrat, *([] if is_current else self._earlier(subject))]
-                if not any(x and np.allclose(x.corners, quadrat.corners, 0, _SAME) for x in known):
-                    self._moved[subject] = quadrat
+        shown = defaultdict(list)
+        typed: dict[str, list[Quadrat]] = defaultdict(list)
+        for subject, row in self._results.summary().by_subject.items():
+            if subject.tally and isinstance(row, ImageRow):
+                shown[row.name].append((subject, row.quadrat))
+        for name, _, quadrat in read_corners(path):
+            typed[name.removeprefix("./")] += [quadrat] if quadrat else []
+        for name, own in typed.items():
+            if name not in shown:
+                raise UserError(f"{path} has corners of {name}, which is not among the results.")
+            self._pair(shown[name], own)
+
+    def _pair(self, photos: list[tuple[Subject, Quadrat | None]], typed: list[Quadrat]) -> None:
+        """Of one name. Unchanged rows find their photos, and the others go in the table's order."""
+        is_current, left = self._results.is_published, []
+        for subject, quadrat in sorted(photos, key=lambda x: x[1] is None):
+            # A table that is behind the page has frames that were right when it was written.
+            known = [x for x in (quadrat, *([] if is_current else self._earlier(subject))) if x]
+            same = [
+                x for x in typed if any(np.allclose(x.corners, y.corners, 0, _SAME) for y in known)
+            ]
+            if same:
+                typed.remove(same[0])
+            else:
+                left.append(subject)
+        self._moved |= zip(left, typed, strict=False)
 
     def take_in(self) -> None:
         for subject, quadrat in self._moved.items():

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from filecmp import cmp
 from pathlib import Path
 
 from wheatdet.errors import UserError
@@ -31,6 +32,13 @@ def layout_now(
     """With the options that it was read by, and notes. Without its file, the stored one serves."""
     stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT + ROLES if getattr(given, x)]
     path = where.path_of(options.plots) if options.plots else None
+    twin = None if given.plots else where.twin_of(options.plots or "")
+    if path and twin and twin.is_file() and path.is_file() and not cmp(twin, path, shallow=False):
+        raise UserError(
+            f"These results are a copy, so the layout could be {path} or {twin}. Say which with "
+            "--plots.",
+            "copied",
+        )
     if not (path and path.is_file()):
         if given.plots:
             raise UserError(f"The plot file {given.plots} does not exist.")
@@ -45,7 +53,8 @@ def layout_now(
             "changes to it to take effect."
         )
         return stored, options, [note] if stored else []
-    if stored and stored.digest == _digest(path, options):
+    has_kept_rows = stored and any(x.photo for x in stored.layout.listed)
+    if stored and stored.digest == _digest(path, options) and not has_kept_rows:
         return stored, options, []
     if not given.encoding and options.encoding:
         with suppress(UnicodeError):  # it has been saved again since

@@ -1,5 +1,6 @@
 """From a call to the records that begin it and its tasks. Every refusal comes before any change."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +11,18 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.errors import DamageError, UserError
 from wheatdet.jobs.counting import clues, dating, layouts
 from wheatdet.jobs.counting.arrivals import Arrivals
+from wheatdet.jobs.counting.kept_rows import with_kept_rows
 from wheatdet.jobs.counting.request import CountJob, counter_for, needs_recount
 from wheatdet.jobs.counting.tasks import PhotoTask, Task
 from wheatdet.jobs.inputs import describe
 from wheatdet.reports.method import model_used
 from wheatdet.results import records
+from wheatdet.results.corrections import Corrections
 from wheatdet.results.library import Entry, Library
 from wheatdet.results.log import Log
 from wheatdet.results.migrations.opening import open_log
 from wheatdet.results.standings import standings
+from wheatdet.results.targets import newly_bound
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.dates import date_in
 from wheatdet.trials.quadrat_files import read_quadrats
@@ -35,7 +39,7 @@ class CountPlan:
         if not (job.paths or self.resumed):
             raise UserError("Name the photos, folders or mosaics to count.")
 
-        self.where = Whereabouts.of(job.out, base)
+        self.where = Whereabouts.of(job.out, self.earlier)
         options = base.options.updated(self.where.storing(job.options))
         self.counter = counter or counter_for(options, self.where, job.device)
         model, series = model_used(self.counter), str(max(self.log.lines, default=0) + 1)
@@ -50,12 +54,22 @@ class CountPlan:
         self.arrivals = found = Arrivals(job.paths, base, self.where, self.others)
         anew = not self.resumed
         call = records.Call(records.FORMAT, series, model, found.inputs, found.skipped, anew)
-        aliases = [x for x in self.earlier.twins.values() if anew and x.same_pixels]
-        self.records: list[records.Record] = [call, self.where.settings(options), *aliases]
-        self.records += [*found.gone, *found.seen]
+        self.records: list[records.Record] = [call, self.where.settings(options)]
+        self.records += newly_bound(self.earlier, Corrections(job.out).edits)
+        self.records += [
+            *(_carried(self.earlier, found.seen) if anew else []),
+            *found.gone,
+            *found.seen,
+        ]
         if not self.library.entries:
             skipped = describe(dict(found.skipped.values()))
             raise UserError("\n".join(["There is nothing to count.", *skipped]))
+
+        def is_given(entry: Entry) -> bool:
+            return entry.seen.place in found.files
+
+        if read:
+            read = with_kept_rows(read, base, self.library, self.where, is_given)
         if read and (read := clues.with_columns_chosen(read, self.library)) != base.layout_read:
             self._add(read)
         self._refuse_idle_options()
@@ -84,20 +98,21 @@ class CountPlan:
             vars(self).pop("library", None)
 
     def _add_dates(self, base: Library) -> None:
-        """A count that starts again keeps the dates that were given, unless it has one itself."""
-        known = {} if self.resumed else dating.given_dates(self.earlier)
-        dates = {x.place: known[x.photo] for x in self.arrivals.seen if x.photo in known}
-        if date := date_in(self.job.date or ""):
-            dating.require_one_day(dates.values())
-            chosen = dating.newly_dated(date, self.library, self.arrivals.files, base.at)
-            dates = {x.seen.place: date for x in chosen}
-            earlier = (x.seen for x in chosen if base.entries_of(x.seen.photo))
-            self.records += [records.Dated(x.place, date) for x in earlier]
-            if self.resumed:
-                self.notes.append(f"Pictures that got the date {date}: {len(chosen):,}.")
+        if not (date := date_in(self.job.date or "")):
+            return
+        library = self.library
+        if not self.resumed:  # it overrules the dates that were given before
+            dating.require_datable(library, library.entries)
+            self._add(*(records.Dated(x, date) for x in self.arrivals.files))
+            return
+        chosen = dating.newly_dated(date, library, self.arrivals.files, base.at)
+        places = {x.seen.place for x in chosen}
         for index, record in enumerate(self.records):
-            if isinstance(record, records.Seen) and record.place in dates:
-                self.records[index] = msgspec.structs.replace(record, date=dates[record.place])
+            if isinstance(record, records.Seen) and record.place in places:
+                self.records[index] = msgspec.structs.replace(record, date=date)
+        earlier = (x.seen for x in chosen if base.entries_of(x.seen.photo))
+        self.records += [records.Dated(x.place, date) for x in earlier]
+        self.notes.append(f"Pictures that got the date {date}: {len(chosen):,}.")
         vars(self).pop("library", None)
 
     def _add_corners(self) -> None:
@@ -110,7 +125,16 @@ class CountPlan:
             return
         entries = {(x.seen.clue, x.seen.page): x for x in library.entries if not x.gone}
         given = read_quadrats(path, list({x: None for x, _ in entries}))
-        corners = {entries[x].seen.photo: y for x, y in given.items() if x in entries}
+        # A row that served an earlier picture of that name is not this one's.
+        former = (
+            (x, y) for x in library.entries for y in x.sightings if library.at.get(y.place) is not x
+        )
+        used = [(y.clue, library.corners.get(library.identity(x.seen.photo))) for x, y in former]
+        corners = {
+            entries[x].seen.photo: y
+            for x, y in given.items()
+            if x in entries and (x[0], y) not in used
+        }
         if typed and not (corners or library.corners):
             raise UserError(f"{typed} has corners for none of the images to count.")
         new = {x: y for x, y in corners.items() if library.corners.get(library.identity(x)) != y}
@@ -170,6 +194,16 @@ class CountPlan:
             inset_m = library.options.inset_m or 0
             tasks[photo] = MosaicTask(entry.seen, path, self.counter, series, shapes, inset_m)
         return list(tasks.values())
+
+
+def _carried(earlier: Library, arrived: Sequence[records.Seen]) -> Iterator[records.Record]:
+    """What a count that starts again keeps: its photos' earlier places, dates and ids."""
+    yield from (*earlier.bound.values(), *(x for x in earlier.twins.values() if x.same_pixels))
+    for photo in dict.fromkeys(earlier.identity(x.photo) for x in arrived):
+        for entry in earlier.entries_of(photo)[:1]:
+            for seen in filter(lambda x: x.is_identified, reversed(entry.sightings)):
+                yield msgspec.structs.replace(seen, date=entry.date, plot="")
+                yield records.Gone(seen.place)
 
 
 def _log_for(job: CountJob) -> Log:

@@ -5,14 +5,16 @@ from pathlib import Path
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting import clues, layouts
 from wheatdet.jobs.counting.edited_quadrats import EditedQuadrats
+from wheatdet.jobs.counting.kept_rows import with_kept_rows
 from wheatdet.jobs.counting.publish import publish, results_folder, table_names
 from wheatdet.jobs.counting.request import check_options
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.library import Library
+from wheatdet.results.library import Entry, Library
 from wheatdet.results.migrations.opening import adopt
 from wheatdet.results.options import Options
 from wheatdet.results.records import Record
 from wheatdet.results.summary import Summary
+from wheatdet.results.targets import newly_bound
 
 _STOPPED = "A count that was adding to these results was stopped."
 
@@ -60,6 +62,13 @@ def changes(results: CountResults, given: Options) -> tuple[list[Record], Librar
     options = saved.options.updated(where.storing(given))
     read, options, notes = layouts.layout_now(saved, where, options, given)
     records: list[Record] = [x for x in [where.settings(options)] if x != saved.settings]
+
+    def is_given(entry: Entry) -> bool:
+        return not (entry.gone or ((x := saved.matches[entry].listed) and x.photo))
+
+    records += newly_bound(saved, results.corrections.edits)
+    if read and read is not saved.layout_read:
+        read = with_kept_rows(read, saved, saved, where, is_given)
     if is_new := read != saved.layout_read:
         assert read
         if read.shapes and not any(x.mosaic for x in saved.counts.values()):
@@ -68,7 +77,7 @@ def changes(results: CountResults, given: Options) -> tuple[list[Record], Librar
                 "other_polygons",
             )
         records.append(clues.with_columns_chosen(read, saved))
-    if not (is_new or options != saved.options):
+    if not records:
         return records, saved, notes
     library = Library([*results.log.records(), *records])
     if is_new and library.matcher:

@@ -49,7 +49,9 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     if options.name_pattern and options.name_pattern.count("{plot}") != 1:
         raise UserError('--name-pattern must hold {plot} once, as in "{plot}_*".', "bad_pattern")
     sheets, notes = read_sheets(path, options.encoding)
+    others = []
     if wanted := options.plots_sheet:
+        others = [x.name for x in sheets if x.name.casefold() != wanted.casefold()]
         names = ", ".join(x.name for x in sheets) or "none"
         if not (sheets := [x for x in sheets if x.name.casefold() == wanted.casefold()]):
             raise UserError(
@@ -75,6 +77,7 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     columns = {plain_text(x): _tidied([y[x] for y in layout.plots], x in ids) for x in shown}
     plots = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     notes += layout.notes
+    layout = replace(layout, other_sheets=others)
     layout = with_sites(
         replace(layout, plots=plots, id_columns=ids, notes=notes, pattern=options.name_pattern)
     )
