@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.app.firefox import Firefox
 from tests.helpers import start, write_field, write_framed, write_text
 
 
@@ -99,15 +100,13 @@ def chromium(playwright):
 
 
 @pytest.fixture
-def firefox(playwright):
-    """The system's own, driven over WebDriver BiDi."""
-    path = program("firefox-esr", "firefox")
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=path) as browser:
+def firefox(tmp_path):
+    with Firefox(program("firefox-esr", "firefox"), tmp_path / "firefox") as browser:
         yield browser
 
 
 @pytest.fixture
-def window(request):
+def window(request, chromium):
     """Opens windows that share nothing. No script may fail, or fetch from elsewhere."""
     faults = []
 
@@ -118,9 +117,9 @@ def window(request):
             "request", lambda x: x.url.startswith(("http://127.0.0.1", "data:")) or faults.append(x)
         )
 
-    def open_one(browser="chromium"):
+    def open_one():
         size = {"width": 1280, "height": 720}
-        context = request.getfixturevalue(browser).new_context(viewport=size)
+        context = chromium.new_context(viewport=size)
         request.addfinalizer(context.close)
         context.set_default_timeout(15_000)
         context.on("page", watch)

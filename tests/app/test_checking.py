@@ -97,7 +97,7 @@ def test_slips_of_the_hand(page, serve, trial):
 
     for late in (r"/pictures/\w+$", r"/pictures/\w+/\d"):  # the next photo's marks, or its pixels
         held = []
-        page.route(re.compile(late), lambda x, held=held: held.append(x))
+        page.route(re.compile(late), lambda x, _, held=held: held.append(x))
         page.keyboard.press("n")
         while not held:
             page.wait_for_timeout(20)

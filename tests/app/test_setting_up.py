@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from tests.app.browsing import (
@@ -31,10 +30,9 @@ def new_count(page, server, model):
     page.locator("input[name=model]").fill(str(model))
 
 
-@pytest.mark.parametrize("browser", ["chromium", "firefox"])
-def test_from_dropped_photos_to_a_corrected_table(window, browser, serve, demo_model, tmp_path):
+def test_from_dropped_photos_to_a_corrected_table(page, serve, demo_model, tmp_path):
     heads = [len(write_field(tmp_path / f"card/{x}.jpg", (640, 640), seed=x)) for x in (101, 102)]
-    new_count(page := window(browser), serve(), demo_model)
+    new_count(page, serve(), demo_model)
     drop(page, tmp_path / "card/101.jpg")
     page.locator("input[type=file]").set_input_files(tmp_path / "card/102.jpg")
     expect(page.locator(".step .entry")).to_have_count(2)

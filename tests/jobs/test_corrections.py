@@ -254,7 +254,8 @@ def test_calibrating_on_checked_photos_mends_the_rest(count, tmp_path):
     assert set(column("date")) == {"2026-06-01"}
     assert sum(map(int, column("heads")[5:])) == pytest.approx(sum(truth[5:]), abs=2)
     change(5, "check")
-    assert list(lessons.held_out(results := opened())) == [results.subjects[5]]
+    results = opened()
+    assert list(lessons.held_out(results)) == [results.subjects[5]]
     after = trial.learning(results)
     assert after["bias"] is None and after["lesson"]["in_use"] and not after["can_calibrate"]
     work.recount(out, "bundled")

@@ -31,7 +31,8 @@ class Views:
         self.results, self._chosen, self._lock = results, chosen, threading.Lock()
         # Not positions, which change when photos are added while a tab is open.
         library = results.library
-        self.keys = {y: _key(y) for x in library.entries for y in library.subjects_of(x)}
+        subjects = (y for x in library.entries for y in {Subject(x), *library.subjects_of(x)})
+        self.keys = {x: _key(x) for x in subjects}
         self._rows = {key: row for row, key in self.keys.items()}
         self._shown = lru_cache(maxsize=3)(self._open)
 

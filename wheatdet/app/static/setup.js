@@ -4,9 +4,13 @@ import { FormState } from "./form.js";
 import { previewCard } from "./preview.js";
 import { dateField, layoutStep, photoFields, scaleStep, showForm, step } from "./steps.js";
 
-/** @param {Form} values @param {boolean} previewed at once */
+/** @param {Form} values @param {boolean} previewed at once; else the values are suggestions */
 export function begin(values, previewed) {
-  sessionStorage.form = JSON.stringify({ values, own: Object.keys(values), previewed });
+  sessionStorage.form = JSON.stringify({
+    values,
+    own: previewed ? Object.keys(values) : [],
+    previewed,
+  });
   location.hash = "#/new";
 }
 

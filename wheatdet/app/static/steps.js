@@ -44,7 +44,10 @@ export function photoFields(form, withLayout) {
     placeholder: "A folder of photos, or a mosaic",
     spellcheck: false,
   });
-  let taken = form.values.photos ?? [];
+  // The folder that wheatdet was started in is only a suggestion, which any choice replaces.
+  let isSuggested = !form.own.has("photos");
+  let taken = isSuggested ? [] : (form.values.photos ?? []);
+  if (isSuggested) typed.value = form.values.photos?.[0] ?? "";
 
   /** @param {string[]} paths */
   function show(paths) {
@@ -66,10 +69,15 @@ export function photoFields(form, withLayout) {
       ),
     );
   }
-  const save = () => form.set({ photos: [...taken, typed.value.trim()].filter(Boolean) });
+  function save() {
+    isSuggested = false;
+    form.set({ photos: [...taken, typed.value.trim()].filter(Boolean) });
+  }
   /** @param {string[]} paths */
   function add(paths) {
-    show([...taken, ...paths.filter(Boolean)]);
+    if (!paths.some(Boolean)) return;
+    if (isSuggested) typed.value = "";
+    show([...taken, ...paths]);
     save();
   }
 
