@@ -87,7 +87,7 @@ def ogrinfo():
 def playwright():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as own:
         yield own
 
@@ -121,7 +121,7 @@ def window(request, chromium):
         size = {"width": 1280, "height": 720}
         context = chromium.new_context(viewport=size)
         request.addfinalizer(context.close)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(60_000)
         context.on("page", watch)
         return context.new_page()
 

@@ -73,7 +73,8 @@ class Firefox:
         self.call("ElementClick", id=self.find(xpath))
 
     def type(self, xpath, text):
-        self.call("ElementSendKeys", id=self.find(xpath), text=str(text))
+        self.call("ElementClear", id=(element := self.find(xpath)))
+        self.call("ElementSendKeys", id=element, text=str(text))
 
     def key(self, name):
         steps = [{"type": x, "value": name} for x in ("keyDown", "keyUp")]

@@ -114,7 +114,7 @@ def test_slips_of_the_hand(page, serve, trial):
     plot = page.get_by_label("Plot", exact=True)
     plot.fill("<b>4")
     click(page, (200, 400))
-    says(page, "Its plot: ")
+    says(page, "Plot <b>4: ")
     plot.fill("A2")
     page.get_by_role("button", name="Leave it out").click(delay=300)
     says(page, "Take it back in")

@@ -22,6 +22,8 @@ from tests.app.browsing import (
 )
 from tests.helpers import contents, rows, write_field, write_framed, write_text
 from tests.jobs.test_corrections import checked_as_labelled
+from wheatdet.app import forms
+from wheatdet.app.requests import Form
 
 
 def test_photos_are_archived_added_and_found_again(page, serve, trial, tmp_path):
@@ -118,12 +120,15 @@ def test_a_download_is_never_the_user_s_own_file(page, serve, trial):
     assert heads() == before + 1 and (trial / "results.xlsx").read_bytes() == own
 
 
-def test_a_stopped_update_leaves_the_earlier_results(page, serve, trial, demo, tmp_path):
+def test_a_stopped_update_leaves_the_earlier_results(
+    page, serve, trial, demo, demo_model, tmp_path
+):
     tables = {x: y for x, y in contents(trial).items() if x.endswith(".csv")}
     shutil.copytree(demo / "images", tmp_path / "in/2026-06-22")
     open_results(page, serve())
     total = page.inner_text(".totals")
     follow(page, "Count everything again")
+    page.get_by_text("The bundled model").click()
     press(page, "Preview")
     says(page, "New pictures: 72.")
     press(page, "Count all 75")
@@ -132,6 +137,7 @@ def test_a_stopped_update_leaves_the_earlier_results(page, serve, trial, demo, t
     says(page, "An update was stopped")
     assert page.inner_text(".totals") == total and tables.items() <= contents(trial).items()
     assert len(table(page, "counts.csv", "heads")) == 3
+    assert forms.update(trial, Form(recount=True)).options.model == str(demo_model.resolve())
 
 
 def test_a_verdict_is_held_out_and_stays(page, serve, count, tmp_path):

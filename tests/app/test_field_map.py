@@ -36,5 +36,5 @@ def test_five_hundred_plots_with_long_names(page, serve, count, tmp_path):
     expect(page.get_by_label("Find")).to_have_value("1480")
     assert page.evaluate("scrollY") == top > 0
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    press(page, f"{TRIAL}1030")
+    page.locator(".chip", has_text="1030").click()
     shows(page, "1030")

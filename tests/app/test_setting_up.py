@@ -31,7 +31,7 @@ def new_count(page, server, model):
 
 
 def test_from_dropped_photos_to_a_corrected_table(page, serve, demo_model, tmp_path):
-    heads = [len(write_field(tmp_path / f"card/{x}.jpg", (640, 640), seed=x)) for x in (101, 102)]
+    heads = [len(write_field(tmp_path / f"card/{x}.jpg", seed=x)) for x in (101, 102)]
     new_count(page, serve(), demo_model)
     drop(page, tmp_path / "card/101.jpg")
     page.locator("input[type=file]").set_input_files(tmp_path / "card/102.jpg")
@@ -92,7 +92,7 @@ def test_what_was_decided_is_shown_and_can_be_changed(page, serve, demo_model, t
     apply(page)
     assert all(x["heads"] and x["date"] == "2026-06-15" for x in rows(out / "plots.csv"))
     open_picture(page, "stray")
-    says(page, "Its plot (b)")
+    says(page, "Plot A9 (b)")
 
     page.goto(serve().address)  # started again, above no results that it would find
     press(page, "Rename")

@@ -1,8 +1,9 @@
 """Routes for choosing files: looking through folders, and taking in dropped ones."""
 
+import itertools
 import os
-import secrets
 import string
+import textwrap
 from contextlib import suppress
 from datetime import date
 from pathlib import Path, PurePosixPath
@@ -69,8 +70,8 @@ def suggest(space: Workspace, body: Form) -> dict[str, Any]:
     if photos and space.home / "dropped" not in photos.parents:
         names.insert(0, photos.parent.name)
     telling = dict.fromkeys(x for x in names if x and x.casefold() not in _NAMELESS)
-    name = " ".join(list(telling)[-2:]) or "count"
-    out = unused(space.home / "results" / f"{name[:80]} {date.today()}")
+    name = textwrap.shorten(" ".join(list(telling)[-2:]), 80, placeholder="") or "count"
+    out = unused(space.home / "results" / f"{name} {date.today()}")
     return {"out": str(out), "mosaic": bool(photos and _is_mosaic(photos))}
 
 
@@ -83,8 +84,10 @@ def _is_mosaic(path: Path) -> bool:
 
 def new_batch(space: Workspace) -> dict[str, Any]:
     """Its name has no digit or word, because a folder's name can give a photo its date or plot."""
-    name = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in range(10))
-    (space.home / "dropped" / name).mkdir(parents=True)
+    for name in map("".join, itertools.product("bcdfghjklmnpqrstvwxz", repeat=6)):
+        with suppress(FileExistsError):
+            (space.home / "dropped" / name).mkdir(parents=True)
+            break
     return {"batch": name, "loose": _LOOSE}
 
 

@@ -51,13 +51,20 @@ def new_count(form: Form) -> CountJob:
 
 def update(root: Path, form: Form) -> CountJob:
     """Without photos, the earlier folders are looked at again."""
-    library, options = Library(open_log(root).records(pending=True)), Options()
+    log, options = open_log(root), Options()
+    library = Library(log.records(pending=True))
+    where = Whereabouts.of(root, library)
     if form.model:
         with about("model"):
             model = form.model if form.model == "bundled" else root / Path(form.model).expanduser()
             read_model(None if model == "bundled" else model)
         options = Options(model=str(model), threshold="count")
-    where, inputs = Whereabouts.of(root, library), library.call.inputs if library.call else []
+    elif form.recount and not log.is_finished:  # the model of the results, not of what was stopped
+        shown = Library(log.records()).options
+        own = shown.model if shown.model not in (None, "bundled") else None
+        model = where.path_of(own) if own else "bundled"
+        options = Options(model=str(model), threshold=shown.threshold or "count")
+    inputs = library.call.inputs if library.call else []
     paths = _named(_photos(form), {x.typed: where.path_of(x.path) for x in inputs})
     return CountJob(
         paths, root, options, _date(form), resume=True, recount=form.recount, strict=False

@@ -8,6 +8,7 @@ const NO_COLUMN = "-";
 
 /** @param {Decisions} layout @param {FormState} form @param {boolean} withRoles @param {boolean} movable */
 export function decisions(layout, form, withRoles, movable) {
+  if (!(withRoles || layout.photos.length)) return null;
   return [
     h("h3", "", "Photos and plots"),
     withRoles &&
@@ -79,6 +80,7 @@ function photoTable(layout, form, movable) {
       placeholder: "No plot",
       ariaLabel: `Plot of ${name}`,
     });
+    input.size = Math.min(Math.max(plot.length + 4, 16), 50);
     input.setAttribute("list", "plots");
     input.onchange = () => {
       const typed = input.value.trim();

@@ -75,12 +75,6 @@ export function sentence(note) {
   return note && `${note[0].toUpperCase()}${note.slice(1)}${note.endsWith(".") ? "" : "."}`;
 }
 
-/** The end of a name tells photos apart, so a long one loses its middle. @param {string} name */
-export function clipped(name) {
-  const at = Math.max(name.length - 22, 0);
-  return h("span", "clipped", h("span", "", name.slice(0, at)), h("span", "", name.slice(at)));
-}
-
 /** @param {Child[]} links */
 export function setTrail(...links) {
   fill(/** @type {HTMLElement} */ (document.getElementById("trail")), links);

@@ -1,5 +1,6 @@
 // The field map's card: which map, which plot, and the ways to a doubtful one.
 import { button, fill, h, number, sentence } from "./dom.js";
+import { shortener } from "./names.js";
 import { drawField } from "./plots.js";
 
 const CHIPS = 10;
@@ -108,10 +109,11 @@ export function fieldMap({ maps, unit, is_grid, items }, place, open) {
       } else return;
       event.preventDefault();
     };
+    const short = shortener(plots.map(([label]) => label));
     const chips = doubtful.slice(0, CHIPS).map((patch) =>
       Object.assign(
-        button(patch[0], () => enter(patch), "chip"),
-        { title: patch[4] },
+        button(short(patch[0], 12), () => enter(patch), "chip"),
+        { title: `${patch[0]}: ${patch[4]}` },
       ),
     );
     fill(

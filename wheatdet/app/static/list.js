@@ -1,4 +1,5 @@
-import { badge, button, clipped, fill, h, many, number } from "./dom.js";
+import { badge, button, fill, h, many, number } from "./dom.js";
+import { clipped, ending, shortener } from "./names.js";
 
 const ROW = 52; // pixels, as in the style sheet
 const URGENCY = { review: 0, failed: 1, ok: 2, excluded: 4 };
@@ -40,6 +41,9 @@ export function itemList(items, place, open) {
     h("span", "quiet grow"),
   ];
   const scroller = h("div", "scroller", rows);
+  /** @param {Item} item */
+  const fileOf = (item) => item.name.slice(item.name.lastIndexOf("/") + 1);
+  const [shortName, shortPlot] = [items.map(fileOf), items.map(({ plot }) => plot)].map(shortener);
   const hasPlots = items.some((item) => item.plot);
   let [{ column, way }, shown, drawnFrom] = [place, items, -1];
 
@@ -53,13 +57,13 @@ export function itemList(items, place, open) {
         h(
           "span",
           { title: `${item.name}\n${item.note}` },
-          clipped(item.name.split("/").pop() ?? ""),
+          clipped(shortName(fileOf(item), 30)),
           h("small", "", item.note),
         ),
         h(
           "span",
           { title: item.plot, className: "plot" },
-          item.plot || (hasPlots && h("i", "doubt", "no plot")),
+          ending(shortPlot(item.plot, 28), 28) || (hasPlots && h("i", "doubt", "no plot")),
         ),
         [item.date, ...[item.heads, item.model_heads, item.density].map(number)].map((x) =>
           h("span", "", x),

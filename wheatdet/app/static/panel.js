@@ -38,7 +38,7 @@ export function sidePanel(plots, edit) {
     ];
     for (const [input, value] of values)
       if (input !== document.activeElement || view.item.key !== shownKey)
-        Object.assign(input, { value, defaultValue: value });
+        Object.assign(input, { value, defaultValue: value, scrollLeft: 1e4 }); // to its end
     shownKey = view.item.key;
     fields.hidden = !view.is_photo;
     fill(above, about(view, edit));
@@ -107,7 +107,7 @@ function context({ item, plot, totals }, edit) {
       "small",
       "",
       plot &&
-        `Its plot${plot.genotype ? ` (${plot.genotype})` : ""}: ${sum(plot)} in ${many(plot.photos, "photo")}. `,
+        `Plot ${item.plot}${plot.genotype ? ` (${plot.genotype})` : ""}: ${sum(plot)} in ${many(plot.photos, "photo")}. `,
       `Whole count: ${sum(totals)}.`,
     ),
     h(

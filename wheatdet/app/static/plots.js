@@ -1,5 +1,6 @@
 // Drawing a field's plots, each large enough for its label. A large field scrolls.
 import { fill, h, number } from "./dom.js";
+import { ending, shortener } from "./names.js";
 
 // Light to dark, so that it reads without colour too.
 const RAMP = ["#f7f4c8", "#a8d58a", "#3f9b6b", "#1d5f6e", "#1b2a55"];
@@ -41,19 +42,6 @@ function zoomFor(plots, [across, down], isGrid) {
   const usual = sides.sort((a, b) => a - b)[sides.length >> 1];
   const zoom = Math.max(Math.min(width / across, HEIGHT / down), LOWEST / usual);
   return [zoom, zoom];
-}
-
-/** Without the beginning that all share, where there is no room for it. @param {string[]} labels */
-function shortener(labels) {
-  const sorted = labels.toSorted();
-  const [first, last] = [sorted[0], sorted[sorted.length - 1]];
-  const shared = [...first].findIndex((letter, index) => letter !== last[index]);
-  const start = first.slice(0, Math.max(shared, 0)).replace(/[\p{L}\d]*$/u, "").length;
-  /** @param {string} label @param {number} room in letters */
-  return (label, room) => {
-    const rest = label.length > room ? label.slice(start) : label;
-    return rest.length > room ? `…${rest.slice(1 - Math.max(room, 2))}` : rest;
-  };
 }
 
 /** @param {Patch[]} plots @param {(patch: Patch) => boolean} isDoubtful @param {boolean} isGrid @param {string} unit */
@@ -99,7 +87,7 @@ export function drawField(plots, isDoubtful, isGrid, unit) {
         "aria-label": `${label}: ${figure}${doubt ? ", to look at" : ""}`,
       },
       svg("polygon", { points: points.join(" "), fill: value === null ? "#e4e6e1" : shade(share) }),
-      svg("text", { ...text, dy: -2, class: "label" }, short(label, room)),
+      svg("text", { ...text, dy: -2, class: "label" }, ending(short(label, room), room)),
       svg("text", { ...text, dy: 11 }, doubt && "! ", figure),
     );
   });

@@ -66,7 +66,7 @@ export class Session {
       const next = this.keys[this.keys.indexOf(this.latest.item.key) + step];
       if (next) return get(this.address(next));
       inform(`That was the ${step > 0 ? "last" : "first"} picture.`);
-      return this.latest;
+      return { ...this.latest };
     }, true);
   }
 
