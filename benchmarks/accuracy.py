@@ -68,6 +68,9 @@ def main(*folds: str) -> None:
         if folds:
             parts["abroad"] = out_of_fold(model, list(folds), SHARED / "abroad")
             show("abroad, out of fold", parts["abroad"][0], default.threshold)
+        elif MODEL == "fast":  # it never saw them
+            parts["abroad"] = detect_all(default, load_labels(SHARED / "abroad", "val").images)
+            show("abroad", parts["abroad"][0], default.threshold)
         for split, part in parts.items():
             show_trust(split, *part)
         results, counts = zip(*parts.values(), strict=True)

@@ -12,7 +12,7 @@ from PyInstaller.__main__ import run
 
 ROOT = Path(__file__).resolve().parents[1]
 OUT = ROOT / "dist" / "wheatdet"
-DATA = ("app/static", "reports/templates", "models/bundled.safetensors")
+DATA = ("app/static", "reports/templates", "models/*.safetensors")
 # Only training, export, evaluation and `select` need these.
 LEFT_OUT = """torch torchvision timm lightning pytorch_lightning hydra omegaconf albumentations
 tensorboard onnx onnxscript matplotlib faster_coco_eval sympy tkinter pytest aiohttp pydantic fsspec
@@ -25,7 +25,7 @@ def main(mosaics: bool) -> None:
     left_out = LEFT_OUT if mosaics else LEFT_OUT + GEO
     collected = ["chardet", *(GEO[:2] if mosaics else [])]  # they load their parts by name
     data = (
-        f"--add-data={ROOT / 'wheatdet' / x}:wheatdet/{x.removesuffix('/bundled.safetensors')}"
+        f"--add-data={ROOT / 'wheatdet' / x}:wheatdet/{x.removesuffix('/*.safetensors')}"
         for x in DATA
     )
     run(

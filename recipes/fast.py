@@ -1,8 +1,8 @@
 """Build the model `fast`: a pruned copy of a teacher that never saw `abroad`, distilled from it.
 
-python -m recipes.fast WORK [--minutes 150]
+python -m recipes.fast WORK [--minutes 122] [TRAINING_SETTING...]
 
-A stage whose result is in WORK already is not run again.
+It writes WORK/fast.safetensors. A stage whose result is in WORK already is not run again.
 """
 
 import shutil
@@ -15,8 +15,10 @@ import cyclopts
 from benchmarks.common import SHARED
 from recipes import gwfss_boxes, negatives, turned
 from recipes.prune import pruned
+from recipes.threshold import with_threshold
 from wheatdet.jobs.evaluation.held_out import load_labels
-from wheatdet.models.model_file import read_model
+from wheatdet.jobs.pack import describe_packing, pack_model
+from wheatdet.models.model_file import ModelFile, read_model
 
 TEACHER = Path(__file__).with_name("without_abroad.safetensors")
 WIDTHS = {
@@ -60,13 +62,21 @@ def distil(start: Path, run: Path, *settings: str) -> None:
     subprocess.run(command, check=True)
 
 
-def main(work: Path, *, minutes: float = 150, shared: Path = SHARED) -> None:
+def finish(run: Path, gwhd: Path) -> ModelFile:
+    train, val = (load_labels(gwhd, split).images for split in ("train", "val"))
+    packed = pack_model(read_model(run), train, val, any_loss=True)  # speed is its purpose
+    print(describe_packing(packed))
+    return with_threshold(packed, gwhd, None)
+
+
+def main(work: Path, *changes: str, minutes: float = 122, shared: Path = SHARED) -> None:
     settings = prepare(work := work.resolve(), shared)
     if not (start := work / "pruned.safetensors").exists():
         train = load_labels(shared / "gwhd", "train").images
         pruned(read_model(TEACHER), train, WIDTHS, CHANNELS).save(start)
     if not (work / "run/model.safetensors").exists():
-        distil(start, work / "run", *settings, f"minutes={minutes}")
+        distil(start, work / "run", *settings, f"minutes={minutes}", *changes)
+    finish(work / "run", shared / "gwhd").save(work / "fast.safetensors")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from wheatdet.metrics.thresholds import (
     typical_score,
     unbiased_threshold,
 )
-from wheatdet.models.model_file import read_model
+from wheatdet.models.model_file import ModelFile, read_model
 
 MOST_BIAS = 0.033
 
@@ -32,19 +32,23 @@ def fitted(results: list[ImageResult], bias: float) -> float:
     return unbiased_threshold(scores, round((1 + bias) * sum(len(x.gt_boxes) for x in results)))
 
 
-def main(source: str, data: str, out: str, abroad: str, *folds: str) -> None:
-    model, images = read_model(source), load_labels(Path(data), "val").images
+def with_threshold(model: ModelFile, data: Path, abroad: Path | None, *folds: str) -> ModelFile:
+    """Without `abroad`, the validation split alone decides."""
+    images = load_labels(data, "val").images
     native = detect_all(HeadCounter(model, scale="native"), images)[0]  # averaged weights are new
     model = replace(model, info=calibrated(model.info, native, model.info.provenance["step"]))
     found = Detections.join([x.detections for x in detect_all(HeadCounter(model), images)[0]])
     usual = round(typical_score(found.above(COUNTED_SCORES).scores), 3)
     model = replace(model, info=replace(model.info, usual_score=usual))
-    val = detect_all(HeadCounter(model), images)[0]
-    others = out_of_fold(model, list(folds), Path(abroad))[0]
-    limits = (fitted(others, 0), fitted(val, MOST_BIAS))
+    limits = [fitted(detect_all(HeadCounter(model), images)[0], MOST_BIAS)]
+    limits += [fitted(out_of_fold(model, list(folds), abroad)[0], 0)] if abroad else []
     thresholds = model.info.thresholds | {"count": round(max(limits), 3)}
-    replace(model, info=replace(model.info, thresholds=thresholds)).save(out)
-    print(f"Usual score {usual}; unbiased abroad at {limits[0]:.3f}; thresholds {thresholds}")
+    print(f"Usual score {usual}; thresholds {thresholds}")
+    return replace(model, info=replace(model.info, thresholds=thresholds))
+
+
+def main(source: str, data: str, out: str, abroad: str, *folds: str) -> None:
+    with_threshold(read_model(source), Path(data), Path(abroad), *folds).save(out)
 
 
 if __name__ == "__main__":

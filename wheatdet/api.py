@@ -104,7 +104,7 @@ def load(
     tta: bool = False,
     device: str = "auto",
 ) -> Model:
-    """Load a run folder, .ckpt or .safetensors; by default the bundled model.
+    """Load a run folder, .ckpt, .safetensors or "fast"; by default the bundled model.
 
     The options are those of `wheatdet count`.
     """

@@ -79,8 +79,17 @@ def test_a_checkpoint_runs_no_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_bundled_model_is_small_and_ready_for_onnx_runtime():
-    assert BUNDLED.stat().st_size <= 16e6 and read_model().graph
+@pytest.mark.parametrize(("name", "size"), [("bundled", 16e6), ("fast", 4e6)])
+def test_a_bundled_model_is_small_and_ready_for_onnx_runtime(name, size):
+    assert BUNDLED[name].stat().st_size <= size and read_model(name).graph
+
+
+def test_a_run_called_fast_keeps_its_name(demo_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fast").mkdir()
+    assert read_model("fast").path == BUNDLED["fast"]
+    read_model(demo_model).save(tmp_path / "fast/model.safetensors")
+    assert read_model("fast").fingerprint() == read_model(demo_model).fingerprint()
 
 
 @pytest.mark.parametrize("name", ["format1.safetensors", "format1.ckpt", None])

@@ -9,7 +9,7 @@ from wheatdet.errors import UserError
 
 Model = Annotated[
     Path | None,
-    Parameter(help="A run folder, .ckpt or .safetensors file. Default: the bundled model."),
+    Parameter(help="A run folder, a .ckpt or .safetensors file, or `fast`. Default: `bundled`."),
 ]
 Threshold = Annotated[
     str | None,

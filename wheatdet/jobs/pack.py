@@ -38,7 +38,9 @@ def images_for_packing(
     return train, val, labels.files
 
 
-def pack_model(model: ModelFile, train: list[LabelledImage], val: list[LabelledImage]) -> ModelFile:
+def pack_model(
+    model: ModelFile, train: list[LabelledImage], val: list[LabelledImage], any_loss: bool = False
+) -> ModelFile:
     """Training images set the 8-bit ranges, and validation images judge the result."""
     model = replace(model, weights={name: halved(x) for name, x in model.weights.items()})
     graph = export_graph(model)
@@ -53,7 +55,7 @@ def pack_model(model: ModelFile, train: list[LabelledImage], val: list[LabelledI
         quick_wda - exact_wda,
         (quick_total - exact_total) / max(exact_total, 1),
     )
-    faithful = wda_change >= -MAX_WDA_LOSS and abs(count_change) <= MAX_COUNT_CHANGE
+    faithful = any_loss or (wda_change >= -MAX_WDA_LOSS and abs(count_change) <= MAX_COUNT_CHANGE)
     record = {
         "graph": "8-bit" if faithful else "float32",
         "images": len(val),

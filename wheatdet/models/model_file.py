@@ -16,7 +16,8 @@ from wheatdet.files import replacing
 from wheatdet.models.architecture import Architecture
 
 FORMAT_VERSION = 3
-BUNDLED = Path(__file__).with_name("bundled.safetensors")
+BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("bundled", "fast")}
+_IN_A_RUN = ("model.safetensors", "best.ckpt", "last.ckpt")
 METADATA_KEY = "wheatdet"
 _GRAPH_KEY = "onnx_graph"
 _CHECKSUM_KEY = "sha256"
@@ -95,16 +96,28 @@ class ModelFile:
             partial.write_bytes(self.to_bytes())
 
 
+def names_a_bundled_model(typed: str) -> bool:
+    """A run of the user's own that is called `fast` keeps its name."""
+    is_run = typed != "bundled" and any(Path(typed, x).is_file() for x in _IN_A_RUN)
+    return typed in BUNDLED and not is_run
+
+
+def bundled_name(path: Path | None) -> str:
+    """Empty for any other model."""
+    return next((name for name, own in BUNDLED.items() if own == path), "")
+
+
 def locate_model(model: str | Path | None) -> Path:
-    """The file meant by a run folder, a file, or None or "bundled"."""
-    if model is None or str(model) == "bundled":
-        return BUNDLED
-    path = Path(model).expanduser()
+    """The file meant by a run folder, a file or a bundled model's name."""
+    typed = "bundled" if model is None else str(model)
+    if names_a_bundled_model(typed):
+        return BUNDLED[typed]
+    path = Path(typed).expanduser()
     if not path.exists():
         raise UserError(f"The model {path} does not exist.")
     if not path.is_dir():
         return path
-    for name in ("model.safetensors", "best.ckpt", "last.ckpt"):
+    for name in _IN_A_RUN:
         if (path / name).is_file():
             return path / name
     raise UserError(f"{path} holds no model.safetensors, best.ckpt or last.ckpt.")

@@ -4,14 +4,19 @@ from pathlib import Path
 
 from wheatdet import __version__
 from wheatdet.counting.counter import HeadCounter
-from wheatdet.models.model_file import BUNDLED
+from wheatdet.models.model_file import bundled_name
 from wheatdet.results.library import Library
 from wheatdet.results.records import ModelUsed
 
 
+def model_name(path: Path | None) -> str:
+    if name := bundled_name(path):
+        return f"the {name} model"
+    return path.name if path else "a model in memory"
+
+
 def model_used(counter: HeadCounter) -> ModelUsed:
     path, fingerprint = counter.model.path, counter.model.fingerprint()
-    name = "the bundled model" if path == BUNDLED else path.name if path else "a model in memory"
     threshold = counter.options["threshold"]
     settings = {
         "model": fingerprint,
@@ -22,13 +27,13 @@ def model_used(counter: HeadCounter) -> ModelUsed:
     }
     follows = ", lower or higher with each picture's own scores" if counter.usual_score else ""
     described = {
-        "Counted by": f"wheatdet {__version__}, with {name} ({fingerprint[:12]})",
+        "Counted by": f"wheatdet {__version__}, with {model_name(path)} ({fingerprint[:12]})",
         "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),
         "Score threshold": f"{counter.threshold:.3f}{follows}",
     }
     synthetic = bool(counter.info.provenance.get("synthetic_data"))
     return ModelUsed(
-        settings, counter.threshold, described, counter.spread, synthetic, path == BUNDLED
+        settings, counter.threshold, described, counter.spread, synthetic, bundled_name(path)
     )
 
 

@@ -97,7 +97,7 @@ class ModelUsed(Part, frozen=True):
     described: dict[str, str]  # in words, for a methods section
     spread: dict[str, float] | None = None
     synthetic: bool = False
-    bundled: bool = False
+    bundled: str = ""  # its name, if it comes with wheatdet
 
 
 class Input(Part, frozen=True):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wheatdet.data.images.identity import photo_id
+from wheatdet.models.model_file import BUNDLED, names_a_bundled_model
 from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.results.library import Library
 from wheatdet.results.options import FILES, Options
@@ -64,8 +65,14 @@ class Whereabouts:
 
     def storing(self, options: Options) -> Options:
         """With the files that were typed, as they are stored."""
-        files = {x: y for x in FILES if (y := getattr(options, x)) and y != "bundled"}
+        files = {x: y for x in FILES if (y := getattr(options, x))}
+        if names_a_bundled_model(options.model or ""):
+            del files["model"]
         return options.replace(**{x: self.stored(Path(y).expanduser()) for x, y in files.items()})
+
+    def model_of(self, options: Options) -> Path:
+        model = options.model or "bundled"
+        return BUNDLED.get(model) or self.path_of(model)
 
     def settings(self, options: Options) -> Settings:
         return Settings(options, self.origin, _relative(self.origin, self.root))

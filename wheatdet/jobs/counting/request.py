@@ -8,7 +8,7 @@ from pathlib import Path
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import require_countable
 from wheatdet.errors import UserError
-from wheatdet.models.model_file import BUNDLED, read_model
+from wheatdet.models.model_file import bundled_name, read_model
 from wheatdet.results.library import Library
 from wheatdet.results.options import Options
 from wheatdet.results.records import ModelUsed
@@ -43,9 +43,8 @@ def check_options(options: Options) -> None:
         require_countable(options.gsd_mm)
 
 
-def model_path(options: Options, where: Whereabouts) -> Path | None:
-    path = where.path_of(options.model) if options.model and options.model != "bundled" else None
-    if path and not path.exists():
+def model_path(options: Options, where: Whereabouts) -> Path:
+    if not (path := where.model_of(options)).exists():
         raise UserError(
             f"The model {path} does not exist. Say where it is with --model.", "model_gone", path
         )
@@ -59,7 +58,7 @@ def counter_for(options: Options, where: Whereabouts, device: str) -> HeadCounte
 
 def options_of(counter: HeadCounter) -> dict[str, object]:
     path = counter.model.path
-    return counter.options | {"model": "bundled" if path == BUNDLED else path}
+    return counter.options | {"model": bundled_name(path) or path}
 
 
 def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:
@@ -78,7 +77,7 @@ def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:
     changed = [x for x, y in saved.settings.items() if model.settings.get(x) != y]
     if (options.inset_m or 0) != (before.inset_m or 0):
         changed.append("inset")
-    upgraded = {"release", *(["model"] if saved.bundled and model.bundled else [])}
+    upgraded = {"release", *(["model"] if saved.bundled == model.bundled != "" else [])}
     if (own := [x for x in changed if x not in upgraded]) and (library.counts or library.tiles):
         raise UserError(
             f"Cannot resume: the {', '.join(own)} changed since the job began. Leave that out, or "

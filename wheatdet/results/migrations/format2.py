@@ -230,7 +230,8 @@ def _model(stored: Stored, rows: list[Row]) -> new.ModelUsed:
     described = {
         x: y for x, y in state.method.items() if x in ("Counted by", "Settings", "Score threshold")
     }
-    return new.ModelUsed(own, settings.threshold, described, state.spread, state.synthetic, bundled)
+    name = "bundled" if bundled else ""
+    return new.ModelUsed(own, settings.threshold, described, state.spread, state.synthetic, name)
 
 
 def _seen(row: Row, folder: str, typed: list[str]) -> new.Seen:
