@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.app.browsing import open_results, press, shows
+from tests.app.browsing import open_results, shows
 from tests.helpers import write_field, write_framed, write_text
 
 TRIAL = "2026_Winter_wheat_yield_trial_Rothamsted_"

@@ -10,7 +10,10 @@ from wheatdet.counting.review.reasons import KINDS
 OPTION = re.compile(r"--[a-z{]|`wheatdet|\b(gsd_mm|area_m2|height_m|quadrat_m)\b(?![:}])")
 REACHED = ("app", "counting", "results", "trials", "jobs/counting", "data/tables")
 # The page has no such setting, or checks it first.
-NOT_FROM_THE_PAGE = "--tile|--device|--crs|--rows|--corners|--quadrats|--port|--date must|the scale changed|holds an earlier count, which|wheatdet evaluate"
+NOT_FROM_THE_PAGE = (
+    "--tile|--device|--crs|--rows|--corners|--quadrats|--port|--date must|the scale changed|"
+    "holds an earlier count, which|wheatdet evaluate"
+)
 
 
 def refusals():

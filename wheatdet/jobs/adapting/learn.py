@@ -8,7 +8,7 @@ import numpy as np
 from wheatdet.counting.counter import inside
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting import lessons
-from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, fit_model
+from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, NoThresholdError, fit_model
 from wheatdet.jobs.adapting.lessons import Lesson, Lessons
 from wheatdet.jobs.counting.request import model_path
 from wheatdet.metrics.intervals import bias_interval
@@ -49,7 +49,11 @@ def calibrate(results: CountResults) -> Lesson:
         inside(x.candidates, frame).scores * (threshold / x.threshold)
         for x, frame in zip(found, frames, strict=True)
     ]
-    calibrated, left_out = fit_model(model, scores, threshold, true)
+    try:
+        calibrated, left_out = fit_model(model, scores, threshold, true)
+    except NoThresholdError as refusal:
+        advice = "Export the checks as a data set: a model can be trained on that."
+        raise UserError(f"{refusal.reason} {advice}") from refusal
     judged = [x in fresh for x in rows]
     before = np.array([x.model_heads for x in rows.values()])[judged]
     after, true = left_out[judged], true[judged]
