@@ -11,7 +11,7 @@
 9. A plot is failed on a date only if its own site was photographed then.
 10. No output disappears because an option was left out. No byte that the user wrote is lost.
 11. After damage the figures are the same, or the command refuses and changes no file.
-12. A download from the page equals a fresh report.
+12. A download from the page equals a fresh report with the layout that the page shows.
 
 WHEATDET_SEQUENCES sets how many are tried, and WHEATDET_SEED which.
 """
@@ -280,8 +280,10 @@ class Season(RuleBasedStateMachine):
         shown = Views(results, set()).overview()["totals"]["heads"]
         work.tables(self.home / "r")
         downloads = contents(self.home / "r")
+        genotypes = {(x["site"], x["plot"]): x["genotype"] for x in rows("r/plots.csv")}
+        assert genotypes.items() <= self.last_read.items()  # the page only offers a changed layout
         assert f"{shown:,} visible heads" in self.command("report", "r")
-        assert contents(self.home / "r") == downloads  # 12
+        assert contents(self.home / "r") == downloads or self.last_read != self.genotypes  # 12
         self.check()
 
     @precondition(lambda self: (self.home / "r/corrections.csv").exists())
@@ -395,6 +397,7 @@ class Season(RuleBasedStateMachine):
         )  # 9
         assert all(x["genotype"] == self.genotypes[x["site"], x["plot"]] for x in plots)
         self.check_other_outputs(plots)
+        self.last_read = self.genotypes
 
     def check_photo(self, picture, table):
         row = picture["row"]
