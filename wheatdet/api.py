@@ -19,7 +19,7 @@ from wheatdet.counting.sources import Photo
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting.count import run_count
 from wheatdet.jobs.counting.report import run_report
-from wheatdet.jobs.counting.request import CountJob, options_of
+from wheatdet.jobs.counting.request import CountJob
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import read_model
@@ -58,7 +58,8 @@ class Model:
         rows.
         """
         ground = GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
-        typed = Options.of(**options, **ground.as_options(), **options_of(self._counter))
+        own = self._counter.options | {"model": self._counter.model.path}
+        typed = Options.of(**options, **ground.as_options(), **own)
         asked = options | {"resume": resume, "date": date}
         if out is None and (given := [x for x, y in asked.items() if y]):
             raise UserError(

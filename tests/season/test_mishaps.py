@@ -528,3 +528,17 @@ def test_polygons_with_twin_columns_may_be_mended_but_not_moved(cli, count):
     assert layer["Plot"].tolist() == ["B1", "B2"] and layer["plot_2"].tolist() == ["1", "2"]
     write_plots(Path("p.geojson"), boxes[::-1], Plot=["B1", "B2"], plot=[1, 2])
     assert "other polygons need a new count" in cli("report", "out", status=2)
+
+
+def test_a_season_keeps_to_one_of_the_bundled_models(cli, count, heads):
+    cli("count", "in", "--model", "fast", "--out", "out")
+    write_field(Path("in/103.jpg"), seed=5)
+    said = cli("count", "--model", "bundled", "--out", "out", "--resume", status=2)
+    assert "the model changed" in said
+    cli("count", "--out", "out", "--resume")
+    assert "with the fast model" in Path("out/report.html").read_text("utf-8")
+    wheatdet.load("fast").count("in", out="out", resume=True)
+    assert CountResults.open(Path("out")).library.options.model == "fast"
+    assert table("counts", "heads") == [
+        str(x.count) for x in wheatdet.load("fast").count("in").values()
+    ]

@@ -15,7 +15,7 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.counting.publish import results_folder
 from wheatdet.jobs.counting.request import CountJob, check_options
 from wheatdet.jobs.inputs import find_inputs
-from wheatdet.models.model_file import read_model
+from wheatdet.models.model_file import BUNDLED, read_model
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Library
 from wheatdet.results.migrations.opening import holds_count, open_log
@@ -32,7 +32,7 @@ def path_of(typed: str) -> Path | None:
 
 
 def new_count(form: Form) -> CountJob:
-    out, model = path_of(form.out), path_of(form.model)
+    out, model = path_of(form.out), BUNDLED.get(form.model) or path_of(form.model)
     if not (photos := _photos(form)):
         raise FieldError("Choose the photos.", "photos")
     if not out:
@@ -56,14 +56,12 @@ def update(root: Path, form: Form) -> CountJob:
     where = Whereabouts.of(root, library)
     if form.model:
         with about("model"):
-            model = form.model if form.model == "bundled" else root / Path(form.model).expanduser()
-            read_model(None if model == "bundled" else model)
+            model = BUNDLED.get(form.model) or root / Path(form.model).expanduser()
+            read_model(model)
         options = Options(model=str(model), threshold="count")
     elif form.recount and not log.is_finished:  # the model of the results, not of what was stopped
         shown = Library(log.records()).options
-        own = shown.model if shown.model not in (None, "bundled") else None
-        model = where.path_of(own) if own else "bundled"
-        options = Options(model=str(model), threshold=shown.threshold or "count")
+        options = Options(model=str(where.model_of(shown)), threshold=shown.threshold or "count")
     inputs = library.call.inputs if library.call else []
     paths = _named(_photos(form), {x.typed: where.path_of(x.path) for x in inputs})
     return CountJob(
@@ -106,8 +104,9 @@ def count_anew(results: CountResults, given: Options) -> CountJob:
         file = where.file_of(entry.seen)
         if not (file and any(map(file.is_relative_to, paths))):
             raise UserError(f"{entry.seen.name} is not there.", "recount_lacks", entry.seen.name)
-    files = {x: y for x in FILES if (y := getattr(library.options, x)) and y != "bundled"}
-    options = library.options.replace(**{x: str(where.path_of(y)) for x, y in files.items()})
+    files = {x: where.path_of(y) for x in FILES if (y := getattr(library.options, x))}
+    files["model"] = where.model_of(library.options)
+    options = library.options.replace(**{x: str(y) for x, y in files.items()})
     return CountJob(
         _named(paths), results.root, options.updated(given), overwrite=True, strict=False
     )

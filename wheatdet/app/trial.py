@@ -10,6 +10,8 @@ from wheatdet.jobs.adapting import lessons
 from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES
 from wheatdet.jobs.adapting.learn import field_bias
 from wheatdet.jobs.counting.layouts import is_as_stored
+from wheatdet.models.model_file import bundled_name
+from wheatdet.reports.method import model_name
 from wheatdet.results.count_results import CountResults, Published
 
 _DOWNLOADS = ("results*.xlsx", "*.csv", "report*.html", "results*.gpkg", "breedbase/*.csv")
@@ -66,7 +68,7 @@ def learning(results: CountResults) -> dict[str, Any]:
     fresh, counted_by = list(lessons.held_out(results).values()), lessons.fingerprint_of(results)
     known = lessons.Lessons.read(results.root)
     lesson = known.latest_about(counted_by)
-    is_own = results.library.options.model not in (None, "bundled")
+    is_own = not bundled_name(results.whereabouts.model_of(results.library.options))
     return {
         "model": _model_name(results),
         "foreign": is_own and not known.that_made(counted_by),
@@ -79,5 +81,4 @@ def learning(results: CountResults) -> dict[str, Any]:
 
 
 def _model_name(results: CountResults) -> str:
-    model = results.library.options.model or "bundled"
-    return "the bundled model" if model == "bundled" else Path(model).name
+    return model_name(results.whereabouts.model_of(results.library.options))

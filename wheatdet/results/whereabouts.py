@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wheatdet.data.images.identity import photo_id
-from wheatdet.models.model_file import BUNDLED, names_a_bundled_model
+from wheatdet.models.model_file import BUNDLED, bundled_name, names_a_bundled_model
 from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.results.library import Library
 from wheatdet.results.options import FILES, Options
@@ -66,9 +66,12 @@ class Whereabouts:
     def storing(self, options: Options) -> Options:
         """With the files that were typed, as they are stored."""
         files = {x: y for x in FILES if (y := getattr(options, x))}
-        if names_a_bundled_model(options.model or ""):
-            del files["model"]
-        return options.replace(**{x: self.stored(Path(y).expanduser()) for x, y in files.items()})
+        stored = {x: self.stored(Path(y).expanduser()) for x, y in files.items()}
+        if (model := options.model) and names_a_bundled_model(model):
+            stored["model"] = model
+        elif model and (name := bundled_name(Path(model))):  # its path changes with an upgrade
+            stored["model"] = name
+        return options.replace(**stored)
 
     def model_of(self, options: Options) -> Path:
         model = options.model or "bundled"

@@ -46,7 +46,8 @@ export async function updateScreen(page, id, recount, offer) {
 function modelStep(form, saved) {
   const choices = [
     ["", `The same: ${saved.model}`],
-    ["bundled", "The bundled model"],
+    ["bundled", "The bundled model, which is the most accurate"],
+    ["fast", "The fast model, for large mosaics and slow computers"],
     ...saved.models.map((path) => [path, `Calibrated here: ${path.split("/").pop()}`]),
   ].map(([model, label]) => {
     const radio = h("input", { type: "radio", name: "known" });

@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 
 from wheatdet.files import replacing
+from wheatdet.models.model_file import bundled_name
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.trials.rows import ImageRow, PlotRow
@@ -76,12 +77,13 @@ def held_out(results: CountResults) -> Rows:
 
 
 def seen_by_model(results: CountResults) -> set[str]:
-    model, lessons = results.library.options.model, Lessons.read(results.root)
-    if model in (None, "bundled"):
+    model = results.whereabouts.model_of(results.library.options)
+    lessons = Lessons.read(results.root)
+    if bundled_name(model):
         return set()
     if lesson := lessons.that_made(fingerprint_of(results)):
         return set(lesson.pictures)
-    if results.whereabouts.path_of(model or "").is_relative_to(results.root.resolve() / LEARNT):
+    if model.is_relative_to(results.root.resolve() / LEARNT):
         return {id_of(results, x) for x in checked(results)}  # nothing says from which
     return set(lessons.exported)
 

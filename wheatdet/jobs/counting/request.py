@@ -8,7 +8,7 @@ from pathlib import Path
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import require_countable
 from wheatdet.errors import UserError
-from wheatdet.models.model_file import bundled_name, read_model
+from wheatdet.models.model_file import read_model
 from wheatdet.results.library import Library
 from wheatdet.results.options import Options
 from wheatdet.results.records import ModelUsed
@@ -54,11 +54,6 @@ def model_path(options: Options, where: Whereabouts) -> Path:
 def counter_for(options: Options, where: Whereabouts, device: str) -> HeadCounter:
     own = (options.threshold or "count", options.scale or "auto", options.tile, bool(options.tta))
     return HeadCounter(read_model(model_path(options, where)), *own, device)
-
-
-def options_of(counter: HeadCounter) -> dict[str, object]:
-    path = counter.model.path
-    return counter.options | {"model": bundled_name(path) or path}
 
 
 def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:
