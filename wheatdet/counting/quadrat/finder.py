@@ -6,8 +6,9 @@ from itertools import combinations, pairwise, takewhile
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.quadrat.bars import Bar, find_bars
+from wheatdet.counting.quadrat.bars import Bar, bars_beside, distance, distinct, find_bars
 from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area, within
+from wheatdet.counting.quadrat.inner_edges import inner_edge
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
 
 SIDE = 800  # pixels of the longer side, as the picture is searched
@@ -25,6 +26,9 @@ _JOINED = 0.25  # of the rails between two bars of one frame
 _EVEN = 0.15  # by which a tilt changes the steps between crossbars
 _BLEED = 8  # pixels by which a bar is seen past its end
 _RIVAL = 0.8  # of the best frame's merit
+_GLANCE, _GLANCED_LINES = 400, 16  # the side of the copy in which a plain frame is looked for
+_PLAIN_SIDE = 0.3  # the share that must show then
+_CORNER, _MET, _HALF_MET = 10, 0.65, 0.15  # a rail's last pixels, and shares of them that show
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +52,82 @@ class _Candidate:
 
 def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) -> Quadrat | None:
     """`picture` is a copy, at any scale, of a photo of this `size`."""
-    small = np.maximum(np.rint(np.multiply(size, min(side / max(size), 1))), 1).astype(int)
-    if small.min() < 64:
+    if side > _GLANCE and (plain := _plain_frame(picture, size)):
+        return plain
+    if (small := _within_side(size, side)).min() < 64:
         return None
     reduced = picture.resize(tuple(small), Image.Resampling.BOX).convert("RGB")
     edges = EdgeMap(np.asarray(reduced))
     bars = find_bars(edges, _SHORTEST * small.max())
     if not (best := _chosen(edges, bars)):
         return None
-    needed = min(_LEAST_FRAME + 1.5 * max(_commonness(edges, best) - _RARE, 0), _SURE)
-    if _runs_on(edges, best) or best.shown.mean() < needed:
+    if not _is_credible(edges, best):
         return None
     inner = [
         x.line.shifted(np.sign(best.middle @ x.line.normal - x.line.offset) * x.width / 2)
         for x in best.bars
     ]
-    corners = (_corners(inner) + edges.middle + 0.5) * np.divide(size, small)
+    return _as_quadrat(edges, inner, size)
+
+
+def _plain_frame(picture: Image.Image, size: tuple[int, int]) -> Quadrat | None:
+    """Most frames are the boldest lines of their photo. Any doubt is left to the full search."""
+    if (small := _within_side(size, _GLANCE)).min() < 64:
+        return None
+    reduced = picture.resize(tuple(small), Image.Resampling.BILINEAR, reducing_gap=1)
+    edges = EdgeMap(np.asarray(reduced.convert("RGB")), bold=True)
+    if not (frame := _boldest(edges)):
+        return None
+    sides = zip(frame.bars, frame.corners, np.roll(frame.corners, -1, 0), strict=True)
+    inner = [inner_edge(picture, small, x, np.array(y), frame.middle) for x, *y in sides]
+    return _as_quadrat(edges, list(filter(None, inner)), size) if all(inner) else None
+
+
+def _boldest(edges: EdgeMap) -> _Candidate | None:
+    """Four bars that clearly meet end the search. Else a further bar may show that one is a pole."""
+    found, frame = [], None
+    lines = edges.strongest(_GLANCED_LINES, _SHORTEST * edges.size.max() / 2)
+    for bar in bars_beside(edges, lines, []):
+        found.append(bar)
+        if len(bars := distinct(found)) < 4 or bar not in bars:
+            continue
+        if (frame := _chosen(edges, bars)) and _is_plain(edges, frame, _MET):
+            return frame
+    return frame if frame and _is_plain(edges, frame, _HALF_MET) else None
+
+
+def _is_plain(edges: EdgeMap, frame: _Candidate, met: float) -> bool:
+    """A pole, a neighbour or a crossbar in a side's place is not met by rails that end there."""
+    if frame.shown.min() < _PLAIN_SIDE or not frame.holds(np.zeros(2)) or not _alike(frame.bars):
+        return False
+    for index, side in enumerate(frame.bars):
+        a, b, c, d = np.roll(frame.corners, -index, axis=0)
+        rails = ((frame.bars[index - 1], a, d), (frame.bars[(index + 1) % 4], b, c))
+        steps, shares = side.width / 2 + 1.5 + np.arange(_CORNER), []
+        for rail, end, start in rails:
+            way = np.sign((end - start) @ rail.line.direction)
+            along = end @ rail.line.direction + way * np.concatenate([-steps, steps])
+            colours = edges.strip(rail.line, along, np.zeros(1)).reshape(2, _CORNER, 3)
+            shares.append((distance(colours, rail.colour) < rail.tolerance).mean(axis=1))
+        before, past = np.maximum(*shares)
+        if before < met or past > _CLEAR:
+            return False
+    return _is_credible(edges, frame)
+
+
+def _is_credible(edges: EdgeMap, frame: _Candidate) -> bool:
+    shown = frame.shown.mean()
+    return not _runs_on(edges, frame) and (
+        shown >= _SURE or shown >= _LEAST_FRAME + 1.5 * max(_commonness(edges, frame) - _RARE, 0)
+    )
+
+
+def _within_side(size: tuple[int, int], side: int) -> np.ndarray:
+    return np.maximum(np.rint(np.multiply(size, min(side / max(size), 1))), 1).astype(int)
+
+
+def _as_quadrat(edges: EdgeMap, inner: list[Line], size: tuple[int, int]) -> Quadrat:
+    corners = (_corners(inner) + edges.middle + 0.5) * np.divide(size, edges.size)
     return Quadrat(clockwise(corners), "found")
 
 
