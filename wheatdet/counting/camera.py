@@ -72,7 +72,7 @@ def _as_recorded(tags: CameraTags, long: float, aspect: float) -> tuple[float, l
         if not exact:
             raise UserError(
                 "a height needs the EXIF 35 mm focal length, or the focal length with the sensor's "
-                "resolution, and this image has neither. Give --gsd-mm or --area-m2 instead."
+                "resolution, and this image has neither. Give a pixel's size or the area instead."
             )
         return exact[0], []
 

@@ -7,12 +7,11 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.counting.quadrat.bars import Bar, bars_beside, distance, distinct, find_bars
-from wheatdet.counting.quadrat.geometry import Quadrat, clockwise, polygon_area, within
+from wheatdet.counting.quadrat.geometry import SHORTEST, Quadrat, clockwise, polygon_area, within
 from wheatdet.counting.quadrat.inner_edges import inner_edge
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
 
 SIDE = 800  # pixels of the longer side, as the picture is searched
-_SHORTEST = 0.13  # a frame's side, over the picture's longer one
 _PARALLEL, _SQUARE = np.cos(np.radians(28)), np.cos(np.radians(62))
 _LEAST_SIDE, _LEAST_FRAME = 0.2, 0.45  # the shares that must show
 _TAPER = 1.4  # a side over its opposite
@@ -58,7 +57,7 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
         return None
     reduced = picture.resize(tuple(small), Image.Resampling.BOX).convert("RGB")
     edges = EdgeMap(np.asarray(reduced))
-    bars = find_bars(edges, _SHORTEST * small.max())
+    bars = find_bars(edges, SHORTEST * small.max())
     if not (best := _chosen(edges, bars)):
         return None
     if not _is_credible(edges, best):
@@ -86,7 +85,7 @@ def _plain_frame(picture: Image.Image, size: tuple[int, int]) -> Quadrat | None:
 def _boldest(edges: EdgeMap) -> _Candidate | None:
     """Four bars that clearly meet end the search. Else a further bar may show that one is a pole."""
     found, frame = [], None
-    lines = edges.strongest(_GLANCED_LINES, _SHORTEST * edges.size.max() / 2)
+    lines = edges.strongest(_GLANCED_LINES, SHORTEST * edges.size.max() / 2)
     for bar in bars_beside(edges, lines, []):
         found.append(bar)
         if len(bars := distinct(found)) < 4 or bar not in bars:
@@ -215,7 +214,7 @@ def _coloured(
 
 
 def _candidates(edges: EdgeMap, bars: list[Bar]) -> list[_Candidate]:
-    shortest, pairs = _SHORTEST * edges.size.max(), []
+    shortest, pairs = SHORTEST * edges.size.max(), []
     for a, b in combinations([x for x in bars if x.seen.sum() > shortest / 2][:_BARS], 2):
         turn = a.line.normal @ b.line.normal
         apart = abs(a.line.offset - np.sign(turn) * b.line.offset)

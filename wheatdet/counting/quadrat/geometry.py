@@ -13,6 +13,7 @@ from wheatdet.errors import UserError
 _SIDES_M = (0.05, 5.0)
 _SHAPE = 1.3  # a tilt of 40 degrees changes a frame's proportions this much
 _TAPER, _LEAST_FILL = 1.6, 0.85  # a side over its opposite; the area over a rectangle's
+SHORTEST = 0.13  # a frame's side, over the picture's longer one
 _MOST_OUTSIDE = 0.01  # of the frame's area
 
 
@@ -32,7 +33,10 @@ class QuadratSize:
         if len(sides) not in (1, 2) or not all(_SIDES_M[0] <= x <= _SIDES_M[1] for x in sides):
             raise UserError(
                 f"--quadrat-m is the frame's inner size in metres, from {_SIDES_M[0]} to "
-                f"{_SIDES_M[1]:g}, such as 0.5 or 0.5x1. It cannot be {text}."
+                f"{_SIDES_M[1]:g}, such as 0.5 or 0.5x1. It cannot be {text}.",
+                "frame_size",
+                *_SIDES_M,
+                text,
             )
         return cls(sides[0], sides[-1])
 
@@ -88,7 +92,7 @@ class Quadrat:
             return fits, [] if fits else [because("frame_shape", float(long / short), str(size))]
         tapered = (lengths / np.roll(lengths, 2)).max() > _TAPER
         skewed = self.pixels < _LEAST_FILL * long * short / 4
-        odd = not fits or tapered or skewed
+        odd = not fits or tapered or skewed or long / 2 < SHORTEST * max(photo)
         return True, [because("odd_corners", str(size))] if odd else []
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheatdet.errors import UserError
 from wheatdet.results.library import Library
-from wheatdet.results.options import OF_THE_LAYOUT, Options
+from wheatdet.results.options import OF_THE_LAYOUT, ROLES, Options
 from wheatdet.results.records import LayoutRead, Place, Shapes
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.layouts.plot_files import is_layout, read_layout
@@ -29,14 +29,17 @@ def layout_now(
     library: Library, where: Whereabouts, options: Options, given: Options
 ) -> tuple[LayoutRead | None, Options, list[str]]:
     """With the options that it was read by, and notes. Without its file, the stored one serves."""
-    stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT if getattr(given, x)]
+    stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT + ROLES if getattr(given, x)]
     path = where.path_of(options.plots) if options.plots else None
     if not (path and path.is_file()):
         if given.plots:
             raise UserError(f"The plot file {given.plots} does not exist.")
         if typed:
             option = typed[0].replace("_", "-")
-            raise UserError(f"--{option} is about a table or a layout, so it needs one as --plots.")
+            raise UserError(
+                f"--{option} is about a table or a layout, so it needs one as --plots.",
+                "needs_table",
+            )
         note = (
             f"The layout is {stored and stored.layout.file} as it was last read. Give --plots for "
             "changes to it to take effect."
@@ -54,14 +57,15 @@ def layout_now(
         if options.plots == library.options.plots:
             raise
         # What was said of the last file need not fit this one.
-        options = options.replace(**{x: getattr(given, x) or None for x in OF_THE_LAYOUT})
+        options = options.replace(**{x: getattr(given, x) or None for x in OF_THE_LAYOUT + ROLES})
         read = _read(path, options)
     if any(x.mosaic for x in library.counts.values()) and _outlines(stored, read) != _outlines(
         read, stored
     ):
         raise UserError(
             f"The plots changed in {path}. A mosaic is read only where its plots are, so other "
-            "polygons need a new count: use --overwrite."
+            "polygons need a new count: use --overwrite.",
+            "other_polygons",
         )
     return read, options, []
 
@@ -90,7 +94,10 @@ def require_earlier_plots(before: Library, now: Library, given: Collection[Place
                 f"{entry.seen.name} was counted as plot {before.layout.keys[old.plot].label}, and "
                 f"{now.layout.file} does not have it so. Put all plots and photos into one layout, "
                 "with a column for the site. If this one is meant for all of them, give it to "
-                "`wheatdet report` first."
+                "`wheatdet report` first.",
+                "other_layout",
+                entry.seen.name,
+                now.layout.file,
             )
 
 
@@ -99,13 +106,16 @@ def _read(path: Path, options: Options) -> LayoutRead:
     if is_layout(path):
         if options.plots_layer:
             raise UserError(
-                "--plots-layer chooses among plot polygons, so it needs them as --plots."
+                "--plots-layer chooses among plot polygons, so it needs them as --plots.",
+                "needs_polygons",
             )
         layout = read_layout(path, options.layout)
         notes = [x.replace(str(path), path.name) for x in layout.notes]
         return LayoutRead(replace(layout, file=path.name, notes=notes), digest)
     if typed := options.layout.given():
-        raise UserError(f"{typed[0]} is about a table or a layout, so it needs one as --plots.")
+        raise UserError(
+            f"{typed[0]} is about a table or a layout, so it needs one as --plots.", "needs_table"
+        )
     from wheatdet.trials import polygons
 
     plots = polygons.read_polygons(path, options.plots_layer)
@@ -129,6 +139,8 @@ def _digest(path: Path, options: Options) -> str:
     digest = hashlib.sha256(
         ascii([path.name, *(getattr(options, x) for x in OF_THE_LAYOUT)]).encode()
     )
+    if any(roles := [getattr(options, x) for x in ROLES]):
+        digest.update(ascii(roles).encode())
     for file in layout_files(path):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]

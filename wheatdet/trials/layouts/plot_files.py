@@ -14,7 +14,7 @@ from wheatdet.trials.layouts.field_book import photo_name, read_export
 from wheatdet.trials.layouts.lists import read_list
 from wheatdet.trials.layouts.maps import read_map
 from wheatdet.trials.layouts.photo_table import COLUMNS, read_photo_table
-from wheatdet.trials.layouts.roles import id_rank, with_dividers, with_sites
+from wheatdet.trials.layouts.roles import id_rank, with_chosen, with_dividers, with_sites
 
 _WHOLE = re.compile(r"(\d+(\.0)?)?")
 _WITH_A_COMMA = re.compile(r"(-?\d+(,\d+)?)?")
@@ -28,6 +28,8 @@ class LayoutOptions:
     plot_id: str | None = None
     name_pattern: str | None = None
     encoding: str | None = None
+    site_column: str | None = None
+    genotype_column: str | None = None
 
     def given(self) -> list[str]:
         return [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value]
@@ -41,18 +43,27 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     if not path.is_file():
         raise UserError(f"The plot file {path} does not exist.")
     if options.encoding and path.suffix.lower() in WORKBOOKS:
-        raise UserError("--encoding is for a text table; a workbook knows its own.")
+        raise UserError(
+            "--encoding is for a text table; a workbook knows its own.", "idle_encoding"
+        )
     if options.name_pattern and options.name_pattern.count("{plot}") != 1:
-        raise UserError('--name-pattern must hold {plot} once, as in "{plot}_*".')
+        raise UserError('--name-pattern must hold {plot} once, as in "{plot}_*".', "bad_pattern")
     sheets, notes = read_sheets(path, options.encoding)
     if wanted := options.plots_sheet:
         names = ", ".join(x.name for x in sheets) or "none"
         if not (sheets := [x for x in sheets if x.name.casefold() == wanted.casefold()]):
-            raise UserError(f"--plots-sheet: {path} has no sheet {wanted}. Its sheets: {names}.")
+            raise UserError(
+                f"--plots-sheet: {path} has no sheet {wanted}. Its sheets: {names}.",
+                "no_sheet",
+                wanted,
+                names,
+            )
     layout = _joined(_read_each(path, sheets, options))
     if layout.kind == "photos" and (options.plot_id or options.name_pattern):
         raise UserError(
-            f"{path} names each photo's plot, so leave out --plot-id and --name-pattern."
+            f"{path} names each photo's plot, so leave out --plot-id and --name-pattern.",
+            "idle_id",
+            path,
         )
     shown = [
         title
@@ -64,9 +75,10 @@ def read_layout(path: Path, options: LayoutOptions) -> Layout:
     columns = {plain_text(x): _tidied([y[x] for y in layout.plots], x in ids) for x in shown}
     plots = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     notes += layout.notes
-    return with_sites(
+    layout = with_sites(
         replace(layout, plots=plots, id_columns=ids, notes=notes, pattern=options.name_pattern)
     )
+    return with_chosen(layout, options.site_column, options.genotype_column)
 
 
 def _tidied(cells: list[str], is_id: bool) -> list[str]:
@@ -106,10 +118,17 @@ def _read_each(path: Path, sheets: list[Sheet], options: LayoutOptions) -> dict[
     if layouts:
         return layouts
     if options.plot_id:
-        raise UserError(f"--plot-id: {path} has no column {options.plot_id}.")
+        raise UserError(
+            f"--plot-id: {path} has no column {options.plot_id}.",
+            "no_column",
+            path,
+            options.plot_id,
+        )
     raise next(iter(errors), None) or UserError(
         f"{path} holds no plots. It needs a column such as plot or plot_id (--plot-id names "
-        "another), the columns image and plot, or a map with a plot's id in each cell."
+        "another), the columns image and plot, or a map with a plot's id in each cell.",
+        "no_plots",
+        path,
     )
 
 
@@ -144,7 +163,9 @@ def _joined(layouts: dict[str, Layout]) -> Layout:
     naming = {name: x for name, x in layouts.items() if x.listed}
     if len(naming) > 1:
         raise UserError(
-            f"The sheets {', '.join(naming)} all list photos. Choose with --plots-sheet."
+            f"The sheets {', '.join(naming)} all list photos. Choose with --plots-sheet.",
+            "several_sheets",
+            ", ".join(naming),
         )
     trials: dict[str, Layout] = {}
     for name, layout in sorted((naming or layouts).items(), key=lambda x: x[1].kind == "map"):
