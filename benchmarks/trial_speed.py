@@ -9,6 +9,7 @@ import resource
 import subprocess
 import tempfile
 from collections import defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,19 +27,23 @@ TRIALS = {"12": (4, 3, 0.5), "1": (1, 1, 0.24)}
 
 
 def fields() -> list[list[Path]]:
-    table, files = read_table(GWHD / "competition_val.csv", {"domain": ()}), defaultdict(list)
-    for domain, name in zip(table.text("domain"), table.text("image_name"), strict=True):
-        files[domain].append(GWHD / "images" / name)
+    files = defaultdict(list)
+    for split in ("val", "train"):
+        table = read_table(GWHD / f"competition_{split}.csv", {"domain": ()})
+        for domain, name in zip(table.text("domain"), table.text("image_name"), strict=True):
+            files[domain].append(GWHD / "images" / name)
     return list(files.values())
 
 
 def write_trial(folder: Path, megapixels: str, photos: int) -> None:
     (across, down, side_m), by_field = TRIALS[megapixels], fields()
+    singles = [x for turn in zip_longest(*by_field) for x in turn if x]  # none is a duplicate
     (folder / "photos").mkdir(parents=True)
     rows = ((101 + n, f"L{n % 10}") for n in range(photos))
     (folder / "layout.csv").write_bytes(as_csv([("plot", "genotype"), *rows]))
     for number in range(photos):
         rng, files = np.random.default_rng(number), by_field[number % len(by_field)]
+        files = files if across * down > 1 else [singles[number % len(singles)]]
         order = np.resize(rng.permutation(len(files)), (down, across))
         rgb = np.vstack([np.hstack([Image.open(files[x]) for x in row]) for row in order])
         side, size = side_m / 0.0003, np.array(rgb.shape[1::-1])
