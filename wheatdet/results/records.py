@@ -193,6 +193,14 @@ class Counted(Record, frozen=True):
     thumbnail: bytes = b""
     quadrat: Quadrat | None = None
     mosaic: Mosaic | None = None
+    looked: Window | None = None  # the ground around the frame that has candidates; None is all
+    again: bool = False  # it was counted again for a frame or a scale that may be taken back
+    first_quadrat: Quadrat | None = None  # the frame that it had until then
+
+    @property
+    def own_quadrat(self) -> Quadrat | None:
+        """The frame that it has without a person's edits."""
+        return self.first_quadrat if self.again else self.quadrat
 
 
 class Failed(Record, frozen=True):
