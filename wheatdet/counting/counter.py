@@ -15,6 +15,7 @@ from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.predictor import TiledPredictor
 from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.counting.quadrat.surround import looked_at, window_around
 from wheatdet.counting.review import quality, trust
 from wheatdet.counting.review.evidence import detection_stats
 from wheatdet.counting.review.reasons import Reason, because, note_of
@@ -32,6 +33,8 @@ from wheatdet.models.model_file import ModelFile
 _SCALE_LIMITS = (0.005, 8.0)
 _GLANCE = 320  # pixels; a frame that the user did not mention is looked for only this closely
 _MOST_OF_THE_PHOTO = 0.8
+_LARGEST_SEARCHED = 2100  # pixels of the longer side; a huge photo is seldom counted so finely
+_NEAR_SCALE = 0.03
 
 
 def inside(found: Detections, quadrat: Quadrat | None) -> Detections:
@@ -55,6 +58,7 @@ class Count:
     size: tuple[int, int] = (0, 0)
     thumbnail: bytes = b""
     quadrat: Quadrat | None = None  # if it is doubtful, there is no area
+    looked: Window | None = None  # the part around it that has candidates; None is all
 
     @property
     def counted(self) -> Detections:
@@ -161,31 +165,41 @@ class HeadCounter:
             raise UserError(f"{picture.path}: {error}") from error
 
     def _count(self, picture: ImageSource, ground: GroundScale, quadrat: Quadrat | None) -> Count:
-        source, candidates, fits = quality.Sampled(picture), None, True
+        candidates, fits, head_px = None, True, self.info.head_px
         gsd_mm, doubts = self._resolution(picture, ground)
         reasons: list[Reason] = []
         if size := ground.quadrat_m:
-            quadrat = quadrat or _find_quadrat(picture)
+            # Decoded finely enough for the likeliest scale, it need not be decoded again.
+            quadrat = quadrat or _find_quadrat(picture, self.fixed_scale or self.info.scale)
             sound, reasons = (
                 quadrat.judge(size, picture.size) if quadrat else (False, [because("no_frame")])
             )
             gsd_mm = quadrat.gsd_mm(size) if quadrat and sound else None
+        bounds = quadrat if gsd_mm and size else None
+        source = quality.Sampled(picture, bounds.corners if bounds else None)
         if gsd_mm is None and self.fixed_scale is None:
             fit = find_scale(self.predictor, source)
             scale, candidates, fits = fit.scale, fit.detections, fit.evidence.plausible_size
         else:
             scale = self.scale_at(gsd_mm) if gsd_mm else self.fixed_scale or self.info.scale
+        exact = scale
+        if bounds and not self.fixed_scale:
+            scale = _without_resizing(scale)
+        part = window_around(bounds, picture.size, scale, head_px) if bounds else None
         if candidates is None:
-            candidates = self.predictor.scan(source, scale)
+            candidates = self.predictor.scan(source, scale, part)
         overview = picture.overview(scale)
         pixels, window = ground_of(overview, picture.size)
         area_m2 = pixels * (gsd_mm / 1000) ** 2 if gsd_mm else None
-        if bounds := quadrat if gsd_mm and size else None:
-            candidates = completed(candidates, bounds.corners, self.info.head_px / scale)
+        if bounds:
+            candidates = completed(candidates, bounds.corners, head_px / scale)
             reasons += _cover_doubts(overview, picture.size, bounds)
+        # Heads that the bars cut score low, which says nothing of the stand.
+        stand = bounds.inset(head_px / scale / 2) if bounds else None
+        room = (stand.pixels if stand else pixels) * scale**2
         count = self.make_count(
             inside(candidates, bounds),
-            self.threshold_for(candidates, pixels * scale**2),
+            self.threshold_for(inside(candidates, stand), room),
             scale,
             gsd_mm,
             size.area_m2 if size and bounds else area_m2,
@@ -196,7 +210,7 @@ class HeadCounter:
         reasons += [x.reason for x in doubts if x.stands(count.head_size or 1)]
         if gsd_mm and ground and not size:  # a frame holds its own area from any angle
             reasons += tilt_doubts(picture.path)
-        seen = _find_quadrat(picture, overview) if ground.area_m2 else None
+        seen = _find_quadrat(picture, scale, _GLANCE) if ground.area_m2 else None
         if seen and seen.pixels < _MOST_OF_THE_PHOTO * pixels:
             reasons.append(because("unused_frame", seen.pixels / pixels))
         if picture.unread_pages:
@@ -208,8 +222,9 @@ class HeadCounter:
             ground=window,
             ground_pixels=pixels,
             size=picture.size,
-            thumbnail=thumbnail_of(overview),
+            thumbnail=thumbnail_of(overview, picture.size, exact if exact != scale else None),
             quadrat=quadrat,
+            looked=looked_at(part, picture.size, scale, head_px) if part else None,
         )
 
     def make_count(
@@ -262,12 +277,19 @@ class HeadCounter:
         return gsd_mm, doubts
 
 
-def _find_quadrat(picture: ImageSource, overview: Image.Image | None = None) -> Quadrat | None:
+def _find_quadrat(picture: ImageSource, scale: float, side: int | None = None) -> Quadrat | None:
     from wheatdet.counting.quadrat.finder import SIDE, find_quadrat  # OpenCV is slow to import
 
-    if overview:
-        return find_quadrat(overview, picture.size, _GLANCE)
-    return find_quadrat(picture.overview(min(SIDE / max(picture.size), 1)), picture.size)
+    if side:
+        return find_quadrat(picture.overview(scale), picture.size, side)
+    least, most = (x / max(picture.size) for x in (SIDE, _LARGEST_SEARCHED))
+    return find_quadrat(picture.overview(min(max(least, min(scale, most)), 1)), picture.size)
+
+
+def _without_resizing(scale: float) -> float:
+    """A half or a quarter comes straight from a JPEG, and heads differ far more than this."""
+    nearest = 2.0 ** round(math.log2(scale))
+    return nearest if abs(scale / nearest - 1) <= _NEAR_SCALE else scale
 
 
 def _cover_doubts(overview: Image.Image, size: tuple[int, int], quadrat: Quadrat) -> list[Reason]:

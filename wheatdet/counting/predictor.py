@@ -9,7 +9,7 @@ from wheatdet.counting.engines import Engine
 from wheatdet.counting.sources import Pixels, Source
 from wheatdet.data.boxes import Detections, areas, centres, clip
 from wheatdet.data.images.reading import PADDING_COLOUR
-from wheatdet.data.images.resampling import scaled_size
+from wheatdet.data.images.resampling import Window, scaled_size
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import ModelInfo
 
@@ -37,9 +37,14 @@ class TiledPredictor:
     def tiles(self, source: Source, scale: float) -> list[tiling.Tile]:
         return tiling.plan_tiles(scaled_size(source.size, scale), self.side, self.margin)
 
-    def scan(self, source: Source, scale: float) -> Detections:
-        """Every detection, low-scoring ones too, in the source's own pixels."""
-        tiles = self.tiles(source, scale)
+    def scan(self, source: Source, scale: float, window: Window | None = None) -> Detections:
+        """Every detection, low-scoring ones too, in the source's own pixels.
+
+        With `window`, in network pixels, nothing else of the source is read.
+        """
+        x1, y1, x2, y2 = window or (0, 0, *scaled_size(source.size, scale))
+        planned = tiling.plan_tiles((x2 - x1, y2 - y1), self.side, self.margin)
+        tiles = [tile.moved(x1, y1) for tile in planned]
 
         def scan_tile(tile: tiling.Tile) -> Detections:
             return self.scan_tile(tile, source.read(scale, tile.window))

@@ -9,7 +9,7 @@ from PIL import Image
 
 from wheatdet.counting.blanks import blank_pixels, longest_run
 from wheatdet.data.images import reading
-from wheatdet.data.images.resampling import Window, reducer, resize_window, scaled_size
+from wheatdet.data.images.resampling import Size, Window, reducer, resize_window, scaled_size
 from wheatdet.errors import UserError
 
 Pixels = tuple[np.ndarray, np.ndarray | None]  # RGB, and which pixels are valid (None: all)
@@ -44,9 +44,15 @@ def ground_of(overview: Image.Image, size: tuple[int, int]) -> tuple[float, Wind
     return float(valid.histogram()[255] * zoom.prod()), (x1, y1, x2, y2)
 
 
-def thumbnail_of(overview: Image.Image) -> bytes:
-    """A tiny grey copy, which every copy of the picture shares."""
-    side = THUMBNAIL_SIDE
+def thumbnail_of(overview: Image.Image, size: Size, scale: float | None = None) -> bytes:
+    """A tiny grey copy, which every copy of the picture shares.
+
+    Stored ones are compared to a level. So where the picture was decoded more coarsely than its
+    `scale` asks, its blocks are still cut as they would have been.
+    """
+    side, asked = THUMBNAIL_SIDE, scaled_size(size, 1 / reading.shrink_for(scale or 1, size))
+    if scale and asked[0] > overview.width:
+        overview = overview.convert("L").resize(asked, Image.Resampling.NEAREST)
     small = overview.reduce(max(min(overview.size) // (4 * side), 1))
     return small.convert("L").resize((side, side), Image.Resampling.BILINEAR).tobytes()
 
@@ -78,9 +84,13 @@ class Photo:
     def overview(self, scale: float) -> Image.Image:
         if self.path is None:
             return self._decoded[1]
-        shrink = reading.shrink_for(scale)
+        shrink = reading.shrink_for(scale, self.size)
         with self._lock:
-            if shrink not in self._decoded:
+            if (finer := max((x for x in self._decoded if x <= shrink), default=0)) and (
+                finer < shrink
+            ):  # averaging costs a tenth of decoding again
+                self._decoded[shrink] = self._decoded[finer].reduce(shrink // finer)
+            elif not finer:
                 image = _without_blanks(reading.read_image(self.path, scale, self._page))
                 self._decoded[shrink] = image
                 if shrink > 1 and image.size == self.size:  # it only decodes whole

@@ -22,6 +22,10 @@ class Tile:
     core: Window  # the cores partition the picture
     window: Window  # the core and its context
 
+    def moved(self, x: int, y: int) -> "Tile":
+        core, window = ((a + x, b + y, c + x, d + y) for a, b, c, d in (self.core, self.window))
+        return Tile(self.column, self.row, core, window)
+
     def own(self, detections: Detections) -> Detections:
         """The detections centred in the core or just outside, where `join` settles repeats."""
         return detections[_within(centres(detections.boxes), self.core, _SLACK)]

@@ -7,12 +7,14 @@ import numpy as np
 from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat, within
+from wheatdet.counting.quadrat.surround import covers
 from wheatdet.counting.review.reasons import Reason, because, without
 from wheatdet.data.boxes import centres
 from wheatdet.results.library import Subject
 from wheatdet.results.records import Counted, Tally
 from wheatdet.results.replay import CorrectedBoxes
 
+NOT_LOOKED_AT = "not_looked_at"
 _SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 
 
@@ -30,7 +32,8 @@ def revise(
     count, tally = subject.entry.count, subject.tally
     if not (count and tally):
         return None
-    quadrat = (marks and marks.quadrat) or corners or count.quadrat if ground.quadrat_m else None
+    placed = (marks and marks.quadrat) or corners
+    quadrat = placed or count.own_quadrat if ground.quadrat_m else None
     now = Revised(tally.figures, tally.reasons, count.gsd_mm, quadrat)
     regauged = bool(count.size) and (ground != count.given or quadrat != count.quadrat)
     if not (regauged or (marks and marks.changed)):
@@ -83,6 +86,8 @@ def _gauged(
         gsd_mm = count.gsd_mm * ground.height_m / count.given.height_m
     else:  # the focal length was not read
         gsd_mm, added = None, [because("no_area")]
+    if not covers(count.looked, count.size, quadrat if gsd_mm else None):
+        gsd_mm, added = None, [*added, because(NOT_LOOKED_AT)]
     if not gsd_mm:
         return None, None, (*added, *kept)
     if not 1 / _SAME_SCALE <= gsd_mm / (count.gsd_mm or gsd_mm) <= _SAME_SCALE:

@@ -48,9 +48,12 @@ class Bar:
 
 
 def find_bars(edges: EdgeMap, shortest: float) -> list[Bar]:
+    return distinct(list(bars_beside(edges, edges.strongest(_LINES, shortest / 2), [])))
+
+
+def with_fainter_bars(edges: EdgeMap, shortest: float, found: list[Bar]) -> list[Bar]:
     """Stems can outvote a half-hidden bar, so the best bars' colours get a search of their own."""
-    bars = distinct(list(bars_beside(edges, edges.strongest(_LINES, shortest / 2), [])))
-    leads: list[Bar] = []
+    bars, leads = list(found), list[Bar]()
     for bar in sorted(bars, key=lambda x: -x.seen.sum() * x.contrast / x.tolerance):
         is_new = all(distance(bar.colour, x.colour) > x.tolerance for x in leads)
         if is_new and len(leads) < _COLOURS and bar.seen.sum() > 0.7 * shortest:

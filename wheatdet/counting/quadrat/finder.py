@@ -3,10 +3,18 @@
 from dataclasses import dataclass
 from itertools import combinations, pairwise, takewhile
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.quadrat.bars import Bar, bars_beside, distance, distinct, find_bars
+from wheatdet.counting.quadrat.bars import (
+    Bar,
+    bars_beside,
+    distance,
+    distinct,
+    find_bars,
+    with_fainter_bars,
+)
 from wheatdet.counting.quadrat.geometry import SHORTEST, Quadrat, clockwise, polygon_area, within
 from wheatdet.counting.quadrat.inner_edges import inner_edge
 from wheatdet.counting.quadrat.lines import EdgeMap, Line
@@ -55,12 +63,12 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
         return plain
     if (small := _within_side(size, side)).min() < 64:
         return None
-    reduced = picture.resize(tuple(small), Image.Resampling.BOX).convert("RGB")
-    edges = EdgeMap(np.asarray(reduced))
-    bars = find_bars(edges, SHORTEST * small.max())
-    if not (best := _chosen(edges, bars)):
-        return None
-    if not _is_credible(edges, best):
+    reduced = picture.resize(tuple(small), Image.Resampling.BOX, reducing_gap=1).convert("RGB")
+    edges, shortest = EdgeMap(np.asarray(reduced)), SHORTEST * small.max()
+    best = _chosen(edges, bars := find_bars(edges, shortest))
+    if not (best and _is_plain(edges, best, _MET)):
+        best = _chosen(edges, with_fainter_bars(edges, shortest, bars))
+    if not (best and _is_credible(edges, best)):
         return None
     inner = [
         x.line.shifted(np.sign(best.middle @ x.line.normal - x.line.offset) * x.width / 2)
@@ -73,8 +81,10 @@ def _plain_frame(picture: Image.Image, size: tuple[int, int]) -> Quadrat | None:
     """Most frames are the boldest lines of their photo. Any doubt is left to the full search."""
     if (small := _within_side(size, _GLANCE)).min() < 64:
         return None
-    reduced = picture.resize(tuple(small), Image.Resampling.BILINEAR, reducing_gap=1)
-    edges = EdgeMap(np.asarray(reduced.convert("RGB")), bold=True)
+    factor = max(picture.width // small[0], 1)
+    # A part block at the edge would shift the bars by less than `inner_edge` allows.
+    reduced = np.asarray(picture.reduce(factor).convert("RGB"))
+    edges = EdgeMap(cv2.resize(reduced, small.tolist()), bold=True)
     if not (frame := _boldest(edges)):
         return None
     sides = zip(frame.bars, frame.corners, np.roll(frame.corners, -1, 0), strict=True)
@@ -83,7 +93,7 @@ def _plain_frame(picture: Image.Image, size: tuple[int, int]) -> Quadrat | None:
 
 
 def _boldest(edges: EdgeMap) -> _Candidate | None:
-    """Four bars that clearly meet end the search. Else a further bar may show that one is a pole."""
+    """Four bars that clearly meet end the search. Else the next bar may unmask a pole."""
     found, frame = [], None
     lines = edges.strongest(_GLANCED_LINES, SHORTEST * edges.size.max() / 2)
     for bar in bars_beside(edges, lines, []):

@@ -76,6 +76,12 @@ class Quadrat:
     def holds(self, points: np.ndarray) -> np.ndarray:
         return within(self.corners, points)
 
+    def inset(self, pixels: float) -> Self:
+        """Smaller by about this much on each side, but at least half as wide."""
+        corners, factor = np.array(self.corners), max(1 - 2 * pixels / self.pixels**0.5, 0.5)
+        middle = corners.mean(axis=0)
+        return type(self)((middle + factor * (corners - middle)).tolist(), self.source)
+
     def judge(self, size: QuadratSize, photo: tuple[int, int]) -> tuple[bool, list[Reason]]:
         """Whether it gives an area, and what is doubtful about it."""
         corners = np.array(self.corners)

@@ -1,6 +1,7 @@
 """Whether a picture is too blurred, dark or burnt out to count, as the network sees it."""
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import Pixels, Source
@@ -27,8 +28,11 @@ _SPACING = 7  # between samples; odd, so as not to follow JPEG's blocks
 NO_SAMPLES = np.zeros(4 + sum(map(len, _STEPS)))
 
 
-def sample(pixels: Pixels) -> np.ndarray:
-    """Sums that can be added over tiles: samples, lit, clipped, white; each step's detail."""
+def sample(pixels: Pixels, outline: np.ndarray | None = None) -> np.ndarray:
+    """Sums that can be added over tiles: samples, lit, clipped, white; each step's detail.
+
+    With `outline`, only of the ground inside it: a frame's bars are straight, and may be burnt out.
+    """
     rgb, valid = pixels
     height, width = rgb.shape[:2]
     if min(height, width) <= 2 * _REACH:
@@ -40,6 +44,11 @@ def sample(pixels: Pixels) -> np.ndarray:
 
     corners = [(y, x) for y in (-_REACH, _REACH) for x in (-_REACH, _REACH)]
     kept = ... if valid is None else np.all([grid(valid, *x) for x in corners], axis=0)
+    if outline is not None:
+        pen = ImageDraw.Draw(mask := Image.new("1", grid(rgb).shape[1::-1]))
+        inward = _REACH * np.sign(outline.mean(axis=0) - outline)
+        pen.polygon(((outline + inward - _REACH) / _SPACING).ravel().tolist(), fill=1)
+        kept = np.asarray(mask) if kept is ... else kept & np.asarray(mask)
     red, green, blue = (grid(rgb[..., channel])[kept] for channel in range(3))
     twice = green * np.float32(2)
 
@@ -87,13 +96,14 @@ def _blurred(sums: np.ndarray, scale: float, confidence: float, heads: int) -> b
 class Sampled:
     """A source that samples whatever is read from it, so that nothing is resized twice."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self.size = source, source.size
+    def __init__(self, source: Source, outline: list[list[float]] | None = None) -> None:
+        self._source, self.size, self._outline = source, source.size, outline
         self._sums: dict[tuple[float, Window], np.ndarray] = {}
 
     def read(self, scale: float, window: Window) -> Pixels:
         pixels = self._source.read(scale, window)
-        self._sums[scale, window] = sample(pixels)
+        outline = np.multiply(self._outline, scale) - window[:2] if self._outline else None
+        self._sums[scale, window] = sample(pixels, outline)
         return pixels
 
     def sums_at(self, scale: float) -> np.ndarray:

@@ -59,6 +59,11 @@ KINDS: dict[str, Kind] = {
         "corners",
         f"the frame's sides are as 1 to {{0:.1f}}, which does not fit {{1}} m{_NO_DENSITY}",
     ),
+    "not_looked_at": _area(
+        "corners",
+        "it was counted only around an earlier frame, so heads are missing and there is no density "
+        "until it is counted again, which needs the photo and the same model",
+    ),
     "odd_corners": _area(
         "corners", "the given corners do not have the shape or the size of a frame of {0} m"
     ),

@@ -101,9 +101,7 @@ def upright_size(path: Path, page: int = 0) -> tuple[int, int]:
 def read_image(path: Path, at_least: float = 1.0, page: int = 0) -> Image.Image:
     """Decode to RGB or RGBA. A JPEG may come back smaller, down to `at_least` times its size."""
     with opened(path, page) as image:
-        shrink = shrink_for(at_least)
-        while image.width % shrink or image.height % shrink:  # a part block would shift the boxes
-            shrink //= 2
+        shrink = shrink_for(at_least, image.size)
         image.draft("RGB", (image.width // shrink, image.height // shrink))
         if _is_deep_colour(image):
             return _read_deep_colour(path, image)
@@ -113,9 +111,19 @@ def read_image(path: Path, at_least: float = 1.0, page: int = 0) -> Image.Image:
         return to_rgb(image)
 
 
-def shrink_for(scale: float) -> int:
+def read_grey(path: Path, page: int = 0) -> Image.Image:
+    """At full size, and perhaps not upright. A JPEG's colours are never decoded."""
+    with opened(path, page) as image:
+        if image.format in ("JPEG", "MPO"):
+            image.draft("L", None)
+            return image.convert("L")
+    return read_image(path, page=page).convert("L")
+
+
+def shrink_for(scale: float, size: tuple[int, int]) -> int:
     """The largest of JPEG's cheap reductions (1, 2, 4 or 8) that keeps `scale` or more."""
-    return 2 ** int(min(max(-math.log2(scale), 0), 3))
+    most = 2 ** int(min(max(-math.log2(scale), 0), 3))
+    return math.gcd(most, *size)  # a part block would shift the boxes
 
 
 def read_scaled(path: Path, scale: float) -> np.ndarray:

@@ -73,4 +73,5 @@ class PhotoTask:
             count.ground_pixels,
             count.thumbnail,
             count.quadrat,
+            looked=count.looked,
         )
