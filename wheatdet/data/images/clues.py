@@ -2,15 +2,10 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 from PIL import Image
 from PIL.ExifTags import IFD, Base
-
-from wheatdet.data.images.reading import read_image, upright_size
-
-_CODE_SIDES = (1000, 4000)  # a quick look first; a small tag needs every pixel
 
 
 class Tags(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -33,27 +28,3 @@ def read_tags(image: Image.Image) -> Tags:
         said["plot"] = str(values["observation_unit"]["observation_unit_db_id"])
         said["trait"] = str(values["observation_variable"]["observation_variable_name"])
     return Tags(taken[:10].replace(":", "-"), **said)
-
-
-def read_codes(path: Path, page: int = 0) -> list[str]:
-    """The texts of the QR codes and barcodes in the picture."""
-    import zxingcpp
-
-    kinds = zxingcpp.BarcodeFormat
-    # Stems pass for the formats that have no check digit, such as ITF.
-    formats = (
-        kinds.QRCode,
-        kinds.DataMatrix,
-        kinds.Code128,
-        kinds.Code39,
-        kinds.Code93,
-        kinds.EAN13,
-    )
-    longest = max(upright_size(path, page))
-    for side in _CODE_SIDES:
-        grey = read_image(path, min(side / longest, 1), page).convert("L")
-        if (found := zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormats(formats))) or max(
-            grey.size
-        ) == longest:
-            break
-    return sorted({code.text.strip() for code in found})

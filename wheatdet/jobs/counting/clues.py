@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from wheatdet.data.images.clues import read_codes
 from wheatdet.data.images.reading import ImageError
 from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
@@ -90,6 +89,8 @@ def _searchable(library: Library) -> list[Entry]:
 
 def _read(library: Library, entries: Sequence[Entry], locate: Locate) -> list[CodesRead]:
     def read(entry: Entry) -> CodesRead | None:
+        from wheatdet.data.images.codes import read_codes  # OpenCV is slow to import
+
         with suppress(ImageError):
             if path := locate(entry):
                 return CodesRead(entry.seen.photo, read_codes(path, entry.seen.page or 0))
