@@ -94,7 +94,9 @@ def report(
     height_m: float | None = None,
     overlays: bool = False,
 ) -> int:
-    """Rebuild a finished count's tables and report, without counting again.
+    """Rebuild a finished count's tables and report.
+
+    A photo is counted again only if its frame has moved to ground that was not looked at.
 
     Args:
         results: The folder that count wrote.

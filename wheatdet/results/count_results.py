@@ -89,7 +89,8 @@ class CountResults:
     def marks(self, subject: Subject) -> CorrectedBoxes:
         """A copy of its own, to try an edit on."""
         assert subject.tally
-        return replay(subject.tally.detections.heads.boxes, self.edits().get(subject, []))
+        edits = self.edits().get(subject, [])
+        return replay(subject.tally.detections.heads.boxes, edits, subject.entry.count)
 
     def file_of(self, subject: Subject) -> Path:
         seen = subject.entry.seen

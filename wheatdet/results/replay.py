@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
-from wheatdet.data.boxes import as_boxes, ious
+from wheatdet.counting.quadrat.surround import covers
+from wheatdet.data.boxes import as_boxes, centres, ious
 from wheatdet.results.corrections import Edit, Step, standing
+from wheatdet.results.records import Counted
 
 _SAME_HEAD = 0.3  # IoU
 _BY_HAND = "added"
@@ -20,6 +22,7 @@ _BY_HAND = "added"
 @dataclass
 class CorrectedBoxes:
     boxes: np.ndarray
+    count: Counted | None = None  # that they are from
     by_hand: np.ndarray = field(init=False)
     changed: bool = False  # the heads
     checked: bool = False
@@ -42,7 +45,23 @@ class CorrectedBoxes:
         """Checking fixes every head, so that no later model changes the count."""
         pairs = zip(self.boxes.tolist(), self.by_hand, strict=True)
         heads = (Step("head", box, _BY_HAND if own else "") for box, own in pairs)
-        return [Step("check"), *heads]
+        looked = self.count.looked if self.count else None
+        return [Step("check", value=" ".join(map(str, looked or ()))), *heads]
+
+    def restore(self, check: Step, heads: Sequence[Step]) -> None:
+        """A check covers only the ground that was looked at then. Beyond it, the model holds."""
+        others, own = self.boxes[~self.by_hand], as_boxes([x.box for x in heads])
+        self.boxes, self.by_hand = own, np.array([x.value == _BY_HAND for x in heads], bool)
+        self.checked = self.changed = True
+        sides = [int(x) for x in check.value.split() if x.isdecimal()]
+        if not (self.count and len(sides) == 4):
+            return
+        looked, middles = (sides[0], sides[1], sides[2], sides[3]), centres(others)
+        beyond = ((middles < looked[:2]) | (middles > looked[2:])).any(axis=1)
+        new = others[beyond & (ious(others, own).max(axis=1, initial=0) < _SAME_HEAD)]
+        self.boxes, self.by_hand = np.r_[own, new], np.r_[self.by_hand, np.zeros(len(new), bool)]
+        frame = self.count.quadrat if self.count.tally.figures.area_m2 else None
+        self.checked = covers(looked, self.count.size, frame)
 
     def overlap(self, box: Sequence[float]) -> np.ndarray:
         return ious(as_boxes(box), self.boxes)[0]
@@ -62,17 +81,16 @@ class CorrectedBoxes:
         self.changed = True
 
 
-def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
-    marks, edits = CorrectedBoxes(boxes), standing(edits)
+def replay(
+    boxes: np.ndarray, edits: Sequence[Edit], count: Counted | None = None
+) -> CorrectedBoxes:
+    marks, edits = CorrectedBoxes(boxes, count), standing(edits)
     unchecked = max((x.number for x in edits if x.action == "uncheck"), default=0)
     for edit in edits:
         first, *rest = edit.steps
         match edit.action:
             case "check" if edit.number > unchecked:
-                heads = [x for x in rest if x.action == "head"]
-                marks.boxes = as_boxes([x.box for x in heads])
-                marks.by_hand = np.array([x.value == _BY_HAND for x in heads], bool)
-                marks.checked = marks.changed = True
+                marks.restore(first, [x for x in rest if x.action == "head"])
             case "corner":  # it may now hold heads that nobody saw
                 corners = np.array([x.box for x in edit.steps[:4]])
                 marks.quadrat, marks.checked = Quadrat.of_user(corners), False

@@ -81,7 +81,9 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
 @lru_cache(20_000)  # the page asks again after each edit
 def marks_of(subject: Subject, edits: tuple[Edit, ...]) -> CorrectedBoxes:
     tally = subject.tally
-    return replay(tally.detections.heads.boxes if tally else as_boxes([]), edits)
+    return replay(
+        tally.detections.heads.boxes if tally else as_boxes([]), edits, subject.entry.count
+    )
 
 
 def _revised(library: Library, photo: Standing, marks: CorrectedBoxes | None) -> Revised | None:

@@ -18,6 +18,7 @@ from wheatdet.jobs.counting.publish import (
     results_folder,
 )
 from wheatdet.jobs.counting.request import CountJob
+from wheatdet.jobs.counting.second_look import with_second_looks
 from wheatdet.jobs.counting.twins import new_twins
 from wheatdet.jobs.parallel import ProcessGroup, thread_map
 from wheatdet.outputs.folder import OutputFolder
@@ -69,7 +70,8 @@ def run_count(job: CountJob, counter: HeadCounter | None = None) -> Summary | No
             return None
         log.take_over()
         _conclude(plan)
-        return publish(CountResults(log), out, plan.notes, anew=not plan.resumed)
+        results, notes = with_second_looks(CountResults(log), plan.counter)
+        return publish(results, out, [*plan.notes, *notes], anew=not plan.resumed)
 
 
 def _work(plan: CountPlan, out: OutputFolder, group: ProcessGroup) -> None:

@@ -51,4 +51,5 @@ class EditedQuadrats:
     def _earlier(self, subject: Subject) -> list[Quadrat | None]:
         edits = (x for x in self._results.edits().get(subject, []) if x.action == "corner")
         placed = (Quadrat.of_user(np.array([y.box for y in x.steps[:4]])) for x in edits)
-        return [subject.entry.count.quadrat if subject.entry.count else None, *placed]
+        count = subject.entry.count
+        return [*((count.quadrat, count.own_quadrat) if count else ()), *placed]

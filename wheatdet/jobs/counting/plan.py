@@ -157,7 +157,7 @@ class CountPlan:
             photo, count = library.identity(entry.seen.photo), entry.count
             ground = library.ground_of(entry)
             corners = library.corners.get(photo) if ground.quadrat_m else None
-            is_stale = count and (count.given != ground or corners not in (None, count.quadrat))
+            is_stale = count and (count.given != ground or corners not in (None, count.own_quadrat))
             is_wanted = not count or (is_stale and entry is library.entries_of(photo)[0])
             if photo in tasks or not is_wanted or not (path := self.file_of(entry)):
                 continue

@@ -128,7 +128,8 @@ def _write_heads(
         [(x, x.count) for x in results.summary().by_entry if x.count],
     )
     own = [(x.seen.name, y.photo, y.series, y.tally.figures.heads, y.scale) for x, y in counted]
-    now.heads = _mark(own, options.submission, options.template)
+    frames = [y.quadrat for _, y in counted if y.again]
+    now.heads = _mark(own, options.submission, options.template, *frames)
     names = [
         "detections.csv",
         *filter(None, [submissions.FILE_NAMES.get(options.submission or "")]),

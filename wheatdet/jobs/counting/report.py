@@ -7,6 +7,7 @@ from wheatdet.jobs.counting import clues, layouts
 from wheatdet.jobs.counting.edited_quadrats import EditedQuadrats
 from wheatdet.jobs.counting.publish import publish, results_folder, table_names
 from wheatdet.jobs.counting.request import check_options
+from wheatdet.jobs.counting.second_look import with_second_looks
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Library
 from wheatdet.results.migrations.opening import adopt
@@ -51,7 +52,8 @@ def run_report(
         edited.take_in()
         if records:
             log.add(*records, flush=True)
-        return publish(CountResults(log, library, results.corrections), out, notes)
+        results, more = with_second_looks(CountResults(log, library, results.corrections))
+        return publish(results, out, [*notes, *more])
 
 
 def changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
@@ -81,6 +83,13 @@ def changes(results: CountResults, given: Options) -> tuple[list[Record], Librar
     ]:
         if not all(x.count and x.count.size for x in rescaled):
             raise UserError("0.1.0 stored too little to change the scale. Count again.")
+        # One that was looked at only around its frame is counted again at once.
+        rescaled = [
+            x
+            for x in rescaled
+            if library.ground_of(x).quadrat_m or not (x.count and x.count.looked)
+        ]
+    if rescaled:
         notes.append(
             f"{len(rescaled):,} photos were counted at another scale. Their areas follow the new "
             "one; `count --resume` counts them again at it."
