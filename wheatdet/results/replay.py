@@ -56,10 +56,15 @@ class CorrectedBoxes:
         sides = [int(x) for x in check.value.split() if x.isdecimal()]
         if not (self.count and len(sides) == 4):
             return
-        looked, middles = (sides[0], sides[1], sides[2], sides[3]), centres(others)
-        beyond = ((middles < looked[:2]) | (middles > looked[2:])).any(axis=1)
-        new = others[beyond & (ious(others, own).max(axis=1, initial=0) < _SAME_HEAD)]
-        self.boxes, self.by_hand = np.r_[own, new], np.r_[self.by_hand, np.zeros(len(new), bool)]
+        looked = (sides[0], sides[1], sides[2], sides[3])
+
+        def is_beyond(boxes: np.ndarray) -> np.ndarray:
+            return ((centres(boxes) < looked[:2]) | (centres(boxes) > looked[2:])).any(axis=1)
+
+        kept = self.by_hand | ~is_beyond(own)
+        own, by_hand, new = own[kept], self.by_hand[kept], others[is_beyond(others)]
+        new = new[ious(new, own[by_hand]).max(axis=1, initial=0) < _SAME_HEAD]
+        self.boxes, self.by_hand = np.r_[own, new], np.r_[by_hand, np.zeros(len(new), bool)]
         frame = self.count.quadrat if self.count.tally.figures.area_m2 else None
         self.checked = covers(looked, self.count.size, frame)
 
