@@ -14,41 +14,56 @@ _KINDS = zxingcpp.BarcodeFormat
 _FORMATS = zxingcpp.BarcodeFormats(
     (_KINDS.QRCode, _KINDS.DataMatrix, _KINDS.Code128, _KINDS.Code39, _KINDS.Code93, _KINDS.EAN13)
 )
-_SMALL_SIDE = 1000
-_STEP, _CELL = 3, 16  # pixels over which contrast is taken, and over which it is averaged
-_DIM = 30  # levels; noise in deep shade is no print
-_PLACES, _SAME_PRINT = 8, 0.6  # the latter of the contrast at a place
-_MARGIN, _LONGEST = 4, 32  # cells: around a print, and from a place to its print's end
+_SMALL_SIDE, _THOROUGH = 1000, 4  # pixels of the longer side; times as many
+_CELL, _STEP = 16, 2  # pixels that share a score; pairs of them over which a change is taken
+_NOISE = 10  # levels
+_PLACES, _SAME_PRINT = 4, 0.4  # the latter of a place's score
+_CANOPY = 0.98  # the share of the cells that are surely not print
+_MARGIN, _LONGEST = 5, 40  # cells: around a print, and from a place to its print's end
 
 
-def read_codes(path: Path, page: int = 0) -> list[str]:
-    """Their texts."""
+def read_codes(path: Path, page: int = 0, thorough: bool = False) -> list[str]:
+    """Their texts. If `thorough`, every pixel is searched before it is said that there is none."""
     grey = read_grey(path, page)
     shrink = max(max(grey.size) // _SMALL_SIDE, 1)
     found = zxingcpp.read_barcodes(grey.reduce(shrink), _FORMATS)
-    if not found and shrink > 1 and min(grey.size) > _STEP + _CELL:
-        parts = _busiest_parts(np.asarray(grey))
+    if not found and shrink > 1 and min(grey.size) > 2 * _CELL:
+        parts = _likest_print(np.asarray(grey))
         found = [code for x in parts for code in zxingcpp.read_barcodes(x, _FORMATS)]
+    if not found and shrink > 1 and thorough:
+        found = zxingcpp.read_barcodes(grey.reduce(max(shrink // _THOROUGH, 1)), _FORMATS)
     return sorted({code.text.strip() for code in found})
 
 
-def _busiest_parts(grey: np.ndarray) -> Iterator[np.ndarray]:
-    """Fine print has more contrast for its light than nearly all of a canopy."""
-    rows, columns = ((x - _STEP) // _CELL for x in grey.shape)
+def _print_scores(grey: np.ndarray) -> np.ndarray:
+    """For each cell. Print has two tones, and changes between them often, in any light."""
+    some, half = np.ascontiguousarray(grey[::2, ::2]), _CELL // 2
+    rows, columns = ((x - _STEP) // half for x in some.shape)
+    some, *moved = (
+        some[y : y + rows * half, x : x + columns * half]
+        for y, x in ((0, 0), (0, _STEP), (_STEP, 0))
+    )
 
-    def moved(down: int, across: int) -> np.ndarray:
-        return grey[down : down + rows * _CELL, across : across + columns * _CELL]
+    def mean(values: np.ndarray) -> np.ndarray:
+        cells = cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
+        return cv2.blur(cells.astype(np.float32), (3, 3))
 
-    def by_cell(values: np.ndarray) -> np.ndarray:
-        means = cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
-        return cv2.blur(means.astype(np.float32), (3, 3))
+    steps = cv2.max(cv2.absdiff(some, moved[0]), cv2.absdiff(some, moved[1]))
+    levels = some.astype(np.float32)
+    deviation = np.sqrt((mean(levels * levels) - mean(levels) ** 2).clip(0))
+    ranges = cv2.morphologyEx(some, cv2.MORPH_GRADIENT, np.ones((3 * half, 3 * half), np.uint8))
+    span = ranges[half // 2 :: half, half // 2 :: half].astype(np.float32) + _NOISE
+    return deviation * mean(steps) / span**2
 
-    steps = cv2.max(*(cv2.absdiff(moved(0, 0), moved(*x)) for x in ((0, _STEP), (_STEP, 0))))
-    busy = by_cell(steps) / (by_cell(moved(0, 0)) + _DIM)
+
+def _likest_print(grey: np.ndarray) -> Iterator[np.ndarray]:
+    busy = _print_scores(grey)
+    canopy = np.quantile(busy, _CANOPY)
     for _ in range(_PLACES):
         row, column = np.unravel_index(busy.argmax(), busy.shape)
         top, left = max(row - _LONGEST, 0), max(column - _LONGEST, 0)
-        alike = busy[top : row + _LONGEST, left : column + _LONGEST] >= _SAME_PRINT * busy.max()
+        least = max(_SAME_PRINT * busy.max(), min(canopy, busy.max()))
+        alike = busy[top : row + _LONGEST, left : column + _LONGEST] >= least
         seed = (int(column - left), int(row - top))
         x, y, width, height = cv2.floodFill(alike.view(np.uint8), None, seed, (2,), flags=8)[3]
         low = np.maximum(np.array([top + y, left + x]) - _MARGIN, 0)

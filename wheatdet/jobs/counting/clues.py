@@ -93,7 +93,8 @@ def _read(library: Library, entries: Sequence[Entry], locate: Locate) -> list[Co
 
         with suppress(ImageError):
             if path := locate(entry):
-                return CodesRead(entry.seen.photo, read_codes(path, entry.seen.page or 0))
+                is_open = library.matches[entry].plot is None  # its tag is its only clue
+                return CodesRead(entry.seen.photo, read_codes(path, entry.seen.page or 0, is_open))
         return None
 
     todo = [x for x in entries if library.identity(x.seen.photo) not in library.codes]
