@@ -45,6 +45,12 @@ def row():
     return only
 
 
+def heads_on_the_right(folder):
+    results = CountResults.open(Path(folder))
+    boxes = results.marks(results.subjects[0]).boxes
+    return boxes[boxes[:, 0] > 750]
+
+
 def is_unseen():
     return row().heads_per_m2 is None and "not_looked_at" in [x.code for x in row().reasons]
 
@@ -144,11 +150,13 @@ class TestAMovedFrame:
         change("check")
         assert row().heads == heads_in(RIGHT) and row().checked
 
-    def test_another_kind_of_scale_takes_the_whole_photo(self, cli):
+    def test_another_kind_of_scale_takes_the_whole_photo(self, cli, count):
         change("check")
         first = row().figures
         cli("report", "out", "--gsd-mm", 0.3)
-        assert row().heads == pytest.approx(60, abs=6) and not row().checked
+        count("in", "--gsd-mm", 0.3, out="whole")
+        assert np.array_equal(heads_on_the_right("out"), heads_on_the_right("whole"))
+        assert len(heads_on_the_right("out")) > 20 and not row().checked
         assert row().area_m2 == pytest.approx(np.prod(SIZE) * 0.0003**2)
         cli("report", "out", "--quadrat-m", SIDE_M)
         assert row().area_m2 == first.area_m2 and row().heads == pytest.approx(first.heads, abs=1)

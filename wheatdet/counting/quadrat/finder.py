@@ -47,7 +47,11 @@ class _Candidate:
     @property
     def merit(self) -> float:
         """Larger wins, because crossbars make smaller frames inside the true one."""
-        return float(polygon_area(self.corners) ** 0.5 * self.shown.prod() ** 0.25)
+        return float(self.side * self.shown.prod() ** 0.25)
+
+    @property
+    def side(self) -> float:
+        return float(polygon_area(self.corners) ** 0.5)
 
     @property
     def middle(self) -> np.ndarray:
@@ -101,8 +105,26 @@ def _boldest(edges: EdgeMap) -> _Candidate | None:
         if len(bars := distinct(found)) < 4 or bar not in bars:
             continue
         if (frame := _chosen(edges, bars)) and _is_plain(edges, frame, _MET):
-            return frame
-    return frame if frame and _is_plain(edges, frame, _HALF_MET) else None
+            break
+    else:
+        frame = frame if frame and _is_plain(edges, frame, _HALF_MET) else None
+    return frame if frame and _is_alone(edges, frame, lines) else None
+
+
+def _is_alone(edges: EdgeMap, frame: _Candidate, lines: list[Line]) -> bool:
+    """Another bar of its colour may be a crossbar, or its true end beyond hidden rails."""
+    along, least = np.arange(-edges.reach, edges.reach, 2), _LEAST_RUNG * frame.side / 2
+    for line in lines:
+        like = max(frame.bars, key=lambda x: abs(x.line.normal @ line.normal))
+        is_new = all(x.apart(line) > x.width / 2 + 6 for x in frame.bars)
+        if is_new and abs(like.line.normal @ line.normal) > _ALIGNED:
+            unlike = distance(edges.strip(line, along, np.arange(-2, 3)), like.colour)
+            # A line that crosses the frame's own bar at a slant shows that bar's colour.
+            places = along[:, None] * line.direction + line.offset * line.normal
+            apart = [np.abs(places @ x.line.normal - x.line.offset) - x.width for x in frame.bars]
+            if ((unlike < like.tolerance) & (np.min(apart, axis=0) > 2)).sum(axis=1).max() > least:
+                return False
+    return True
 
 
 def _is_plain(edges: EdgeMap, frame: _Candidate, met: float) -> bool:
