@@ -97,7 +97,7 @@ def test_slips_of_the_hand(page, serve, trial):
 
     for late in (r"/pictures/\w+$", r"/pictures/\w+/\d"):  # the next photo's marks, or its pixels
         held = []
-        page.route(re.compile(late), lambda x, held=held: held.append(x))
+        page.route(re.compile(late), lambda x, _, held=held: held.append(x))
         page.keyboard.press("n")
         while not held:
             page.wait_for_timeout(20)
@@ -114,7 +114,7 @@ def test_slips_of_the_hand(page, serve, trial):
     plot = page.get_by_label("Plot", exact=True)
     plot.fill("<b>4")
     click(page, (200, 400))
-    says(page, "Its plot: ")
+    says(page, "Plot <b>4: ")
     plot.fill("A2")
     page.get_by_role("button", name="Leave it out").click(delay=300)
     says(page, "Take it back in")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.app.browsing import open_results, press, shows
+from tests.app.browsing import open_results, shows
 from tests.helpers import write_field, write_framed, write_text
 
 TRIAL = "2026_Winter_wheat_yield_trial_Rothamsted_"
@@ -36,5 +36,5 @@ def test_five_hundred_plots_with_long_names(page, serve, count, tmp_path):
     expect(page.get_by_label("Find")).to_have_value("1480")
     assert page.evaluate("scrollY") == top > 0
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    press(page, f"{TRIAL}1030")
+    page.locator(".chip", has_text="1030").click()
     shows(page, "1030")

@@ -12,7 +12,7 @@ import numpy as np
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.quadrat.surround import covers
 from wheatdet.data.boxes import as_boxes, centres, ious
-from wheatdet.results.corrections import Edit, Step, standing
+from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
 from wheatdet.results.records import Counted
 
 _SAME_HEAD = 0.3  # IoU
@@ -94,6 +94,8 @@ def replay(
     for edit in edits:
         first, *rest = edit.steps
         match edit.action:
+            case "check" if edit.number > unchecked and first.value == AS_THEY_ARE:
+                marks.checked = marks.changed = True
             case "check" if edit.number > unchecked:
                 marks.restore(first, [x for x in rest if x.action == "head"])
             case "corner":  # it may now hold heads that nobody saw
