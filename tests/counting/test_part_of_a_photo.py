@@ -14,7 +14,7 @@ from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat, QuadratSize
 from wheatdet.counting.quadrat.surround import covers, looked_at, window_around
 from wheatdet.counting.sources import Photo, thumbnail_of
-from wheatdet.data.boxes import centres
+from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.models.model_file import read_model
@@ -82,6 +82,17 @@ def test_a_frame_is_inside_what_was_looked_at_for_it(scale, shift):
     frame = Quadrat.of_user(LEFT + np.array(shift))
     looked = looked_at(window_around(frame, SIZE, scale, 37), SIZE, scale, 37)
     assert looked and covers(looked, SIZE, frame) and not covers(looked, SIZE, None)
+
+
+def test_the_edge_of_the_padding_is_no_head(demo_model):
+    def engine(pixels):
+        assert pixels.shape == (128, 128, 3)
+        return Detections(as_boxes([(70, 10, 110, 50), (90, 60, 128, 100)]), np.ones(2, "f"))
+
+    engine.workers = 1
+    predictor = HeadCounter(read_model(demo_model), device=engine).predictor
+    found = predictor.detect((np.zeros((100, 100, 3), np.uint8), None))
+    assert found.boxes.tolist() == [[70, 10, 100, 50]]
 
 
 def test_burnt_out_bars_are_no_fault_of_the_picture(demo_model):

@@ -89,4 +89,6 @@ class TiledPredictor:
                 "the network's output is not finite, so heads would be lost. The model is "
                 "damaged, or overflows in half precision: try --device cpu."
             )
+        if rgb.shape[:2] != (height, width):  # a model may take the padding's edge for a head
+            found = found[(centres(found.boxes) <= (width, height)).all(axis=1)]
         return Detections(clip(found.boxes, (width, height)), found.scores)
