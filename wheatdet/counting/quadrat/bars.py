@@ -39,8 +39,9 @@ class Bar:
         return (along * self.line.direction + self.line.offset * self.line.normal).tolist()
 
     @cached_property
-    def is_clear(self) -> bool:
-        return bool(self.seen[slice(*self.ends)].mean() > 0.8)
+    def shown(self) -> float:
+        """The share of that part."""
+        return float(self.seen[slice(*self.ends)].mean())
 
     def apart(self, line: Line) -> float:
         cosine, sine = line.normal.tolist()
@@ -73,11 +74,13 @@ def distinct(found: list[Bar]) -> list[Bar]:
     return bars
 
 
-def bars_beside(edges: EdgeMap, lines: list[Line], known: list[Bar]) -> Iterator[Bar]:
+def bars_beside(
+    edges: EdgeMap, lines: list[Line], known: list[Bar], well_seen: float = 0.8
+) -> Iterator[Bar]:
     """A line on a bar that is well seen already is not looked at again."""
     bars = list(known)
     for line in lines:
-        is_new = all(x.apart(line) > x.width / 2 + 3 for x in bars if x.is_clear)
+        is_new = all(x.apart(line) > x.width / 2 + 3 for x in bars if x.shown > well_seen)
         if is_new and (bar := _bar_beside(edges, line)):
             bars.append(bar)
             yield bar

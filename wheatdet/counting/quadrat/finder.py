@@ -33,7 +33,7 @@ _JOINED = 0.25  # of the rails between two bars of one frame
 _EVEN = 0.15  # by which a tilt changes the steps between crossbars
 _BLEED = 8  # pixels by which a bar is seen past its end
 _RIVAL = 0.8  # of the best frame's merit
-_GLANCE, _GLANCED_LINES = 400, 16  # the side of the copy in which a plain frame is looked for
+_GLANCE, _GLANCED_LINES = 400 * 300, 16  # the pixels of the copy that shows a plain frame
 _PLAIN_SIDE = 0.3  # the share that must show then
 _CORNER, _MET, _HALF_MET = 10, 0.65, 0.15  # a rail's last pixels, and shares of them that show
 
@@ -63,11 +63,11 @@ class _Candidate:
 
 def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) -> Quadrat | None:
     """`picture` is a copy, at any scale, of a photo of this `size`."""
-    if side > _GLANCE and (plain := _plain_frame(picture, size)):
+    if side == SIDE and (plain := _plain_frame(picture, size)):
         return plain
     if (small := _within_side(size, side)).min() < 64:
         return None
-    reduced = picture.resize(tuple(small), Image.Resampling.BOX, reducing_gap=1).convert("RGB")
+    reduced = picture.resize(tuple(small), Image.Resampling.BOX, reducing_gap=1.2).convert("RGB")
     edges, shortest = EdgeMap(np.asarray(reduced)), SHORTEST * small.max()
     best = _chosen(edges, bars := find_bars(edges, shortest))
     if not (best and _is_plain(edges, best, _MET)):
@@ -83,7 +83,7 @@ def find_quadrat(picture: Image.Image, size: tuple[int, int], side: int = SIDE) 
 
 def _plain_frame(picture: Image.Image, size: tuple[int, int]) -> Quadrat | None:
     """Most frames are the boldest lines of their photo. Any doubt is left to the full search."""
-    if (small := _within_side(size, _GLANCE)).min() < 64:
+    if (small := _within_side(size, round((_GLANCE * max(size) / min(size)) ** 0.5))).min() < 64:
         return None
     factor = max(picture.width // small[0], 1)
     # A part block at the edge would shift the bars by less than `inner_edge` allows.
@@ -100,7 +100,7 @@ def _boldest(edges: EdgeMap) -> _Candidate | None:
     """Four bars that clearly meet end the search. Else the next bar may unmask a pole."""
     found, frame = [], None
     lines = edges.strongest(_GLANCED_LINES, SHORTEST * edges.size.max() / 2)
-    for bar in bars_beside(edges, lines, []):
+    for bar in bars_beside(edges, lines, [], _PLAIN_SIDE):
         found.append(bar)
         if len(bars := distinct(found)) < 4 or bar not in bars:
             continue

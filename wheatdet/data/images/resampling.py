@@ -18,7 +18,10 @@ def resize(image: Image.Image, size: Size) -> Image.Image:
 
 
 def reducer(image: Image.Image) -> Callable[[Window, int], Image.Image]:
-    return lambda region, factor: image.crop(region).reduce(factor)
+    def read(region: Window, factor: int) -> Image.Image:
+        return image.crop(region) if factor == 1 else image.crop(region).reduce(factor)
+
+    return read
 
 
 def resize_window(
