@@ -528,3 +528,12 @@ def test_polygons_with_twin_columns_may_be_mended_but_not_moved(cli, count):
     assert layer["Plot"].tolist() == ["B1", "B2"] and layer["plot_2"].tolist() == ["1", "2"]
     write_plots(Path("p.geojson"), boxes[::-1], Plot=["B1", "B2"], plot=[1, 2])
     assert "other polygons need a new count" in cli("report", "out", status=2)
+
+
+def test_overlays_are_still_known_after_damage_to_the_ledger(cli, count, heads):
+    count(*TRIAL, "--overlays")
+    Path("out/.journal/count.0.jsonl").write_bytes(bytes(64))
+    cli("report", "out")
+    before = contents(Path("out/overlays"))
+    count("in", "--resume")
+    assert len(before) == 2 and contents(Path("out/overlays")) == before

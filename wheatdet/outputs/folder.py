@@ -15,7 +15,7 @@ import filelock
 from wheatdet.errors import UserError
 from wheatdet.files import draft_of, locked, replace, replacing, sync
 from wheatdet.outputs import ledger
-from wheatdet.outputs.ledger import ANY, HIDDEN, UNSURE
+from wheatdet.outputs.ledger import ANY, HIDDEN, JOURNAL, UNSURE
 
 
 class OutputFolder:
@@ -46,6 +46,7 @@ class OutputFolder:
         self._inputs: set[object] = set()
         self.protect(inputs)
         self._ledger_file = root / home / f"{owner}.{rank}.jsonl"
+        self._spares = [root / home / f"{owner}.spare.jsonl"] if home == JOURNAL else []
         self._hashed: dict[str, tuple[tuple[int, int], Any]] = {}
         self._unwritten: dict[str, bytes] = defaultdict(bytes)
         self._threads = threading.RLock()
@@ -244,12 +245,12 @@ class OutputFolder:
         return self._hashed[name][1]
 
     def _compact(self) -> None:
-        self._write_ledger()
-        for other in ledger.ledger_files(self.root):  # of the other processes
-            if ledger.owner_of(other) == self.owner and other != self._ledger_file:
+        self._write_ledger(*self._spares)  # a season's files must outlast damage to one ledger
+        for other in set(ledger.ledger_files(self.root)) - {self._ledger_file, *self._spares}:
+            if ledger.owner_of(other) == self.owner:  # another process's
                 other.unlink()
 
-    def _write_ledger(self) -> None:
+    def _write_ledger(self, *copies: Path) -> None:
         """One line for each file that is still there."""
         lines = [
             ledger.as_line(name, mark)
@@ -259,8 +260,9 @@ class OutputFolder:
                 marks if len(marks) == 1 else self._marks(name, [self._own]) or marks
             )
         ]
-        with replacing(self._ledger_file) as partial:
-            partial.write_text("".join(lines))
+        for file in (self._ledger_file, *copies):
+            with replacing(file) as partial:
+                partial.write_text("".join(lines))
 
 
 def owners_below(folders: Iterable[Path]) -> dict[Path, str]:
