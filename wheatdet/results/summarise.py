@@ -17,7 +17,7 @@ from wheatdet.results.corrections import Edit, standing
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.mosaic_rows import mosaic_rows
 from wheatdet.results.replay import CorrectedBoxes, replay
-from wheatdet.results.revision import Revised, revise
+from wheatdet.results.revision import NOT_LOOKED_AT, Revised, revise
 from wheatdet.results.standings import Standing, standings
 from wheatdet.results.summary import Summary
 from wheatdet.results.targets import edits_by_subject
@@ -120,7 +120,7 @@ def _image_row(
         name=entry.seen.name,
         figures=now.figures if now else None,
         reasons=tuple(filter(None, reasons)),
-        checked=photo.marks.checked,
+        checked=photo.marks.checked and because(NOT_LOOKED_AT) not in reasons,
         excluded=photo.excluded,
         date=match.date,
         scale=entry.count.scale if entry.count else None,
