@@ -45,7 +45,8 @@ def write_trial(folder: Path, megapixels: str, photos: int) -> None:
         rng, files = np.random.default_rng(number), by_field[number % len(by_field)]
         files = files if across * down > 1 else [singles[number % len(singles)]]
         order = np.resize(rng.permutation(len(files)), (down, across))
-        rgb = np.vstack([np.hstack([Image.open(files[x]) for x in row]) for row in order])
+        tiles = [[np.asarray(Image.open(files[x])) for x in row] for row in order]
+        rgb = np.vstack([np.hstack(row) for row in tiles])
         side, size = side_m / 0.0003, np.array(rgb.shape[1::-1])
         middle = size / 2 + rng.uniform(-0.12, 0.12, 2) * (size - side)
         corners = turned(UNIT * side, rng.normal(0, 0.06)) + middle

@@ -140,6 +140,12 @@ class TestAMovedFrame:
         cli("report", "out")
         assert row().heads == heads_in(RIGHT)
 
+    def test_a_check_of_the_frame_is_none_of_the_whole_photo(self, cli):
+        change("check")
+        shutil.rmtree("in")
+        cli("report", "out", "--gsd-mm", 0.3)
+        assert is_unseen() and not row().checked
+
     def test_a_count_from_the_start_follows_the_edit(self, count):
         change("frame", RIGHT)
         count("in", "--quadrat-m", SIDE_M, "--overwrite")
