@@ -85,5 +85,12 @@ def drag(page, start, end):
 
 
 def drop(page, *files):
-    page.locator("input[type=file]").set_input_files(files)
-    says(page, f"Copied {len(files)} file")
+    """As from a file manager, so folders too."""
+    (zone := page.locator(".drop")).scroll_into_view_if_needed()
+    box, browser = zone.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, files)), "dragOperationsMask": 1}
+    with page.expect_response("**/api/dropped"):
+        for kind in ("dragEnter", "dragOver", "drop"):
+            place = {"x": box["x"] + 20, "y": box["y"] + 20}
+            browser.send("Input.dispatchDragEvent", {"type": kind, "data": data, **place})
+    says(page, "You can drop more")

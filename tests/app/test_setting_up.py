@@ -31,10 +31,13 @@ def new_count(page, server, model):
 
 
 def test_from_dropped_photos_to_a_corrected_table(page, serve, demo_model, tmp_path):
-    heads = [len(write_field(tmp_path / f"card/{x}.jpg", seed=x)) for x in (101, 102)]
+    heads = [
+        len(write_field(tmp_path / f"{x}.jpg", seed=n))
+        for n, x in enumerate(("card/101", "102"), 101)
+    ]
     new_count(page, serve(), demo_model)
-    drop(page, tmp_path / "card/101.jpg")
-    page.locator("input[type=file]").set_input_files(tmp_path / "card/102.jpg")
+    drop(page, tmp_path / "card")
+    page.locator("input[type=file]").set_input_files(tmp_path / "102.jpg")
     expect(page.locator(".step .entry")).to_have_count(2)
     page.locator("input[name=quadrat_m]").fill("50")
     press(page, "Preview")

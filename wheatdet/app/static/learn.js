@@ -97,7 +97,8 @@ function verdict(id, { model, in_use, judged_on, errors, biases }) {
       "",
       `On ${many(judged_on, "checked picture")}, each by a model that did not learn from it.`,
     ),
-    !model && h("p", "", "That may be chance, so the counts stay. More checks can tell."),
+    !model &&
+      h("p", "", "There is no gain beyond chance, so the counts stay. More checks can tell more."),
     model && !in_use && h("a", { href, className: "button primary" }, "Recount the rest with it"),
   );
 }
