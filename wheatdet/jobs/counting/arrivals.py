@@ -27,7 +27,9 @@ class Arrivals:
         self._typed = {x.path: x.typed for x in earlier if self._is_still_so(x)}
         if twin := not paths and next(filter(None, (where.twin_of(x.path) for x in earlier)), None):
             raise UserError(
-                f"These results are a copy, so name the photos to count, such as {twin}.", "copied"
+                f"These results are a copy, so name the photos to count, such as {twin}.",
+                "copied_photos",
+                twin,
             )
         paths = paths or [x for y in earlier if (x := where.path_of(y.path)).exists()]
         found = find_inputs(paths, others, may_be_empty=bool(library.entries))

@@ -37,7 +37,9 @@ def layout_now(
         raise UserError(
             f"These results are a copy, so the layout could be {path} or {twin}. Say which with "
             "--plots.",
-            "copied",
+            "copied_layout",
+            path,
+            twin,
         )
     if not (path and path.is_file()):
         if given.plots:
