@@ -23,7 +23,7 @@ from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
 from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
-_SETTLED_BY_A_PLOT = ("mixed_photos", "shared_photo", "other_folder")
+_SETTLED_BY_A_PLOT = ("mixed_photos", "shared_photo", "other_folder", "reused_name")
 
 
 class Views:

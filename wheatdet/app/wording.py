@@ -12,6 +12,9 @@ REFUSALS = {
     f"a name, {_MORE}, or put each site's photos in a folder that is named after it.",
     "bad_inset": "The border to trim must be 0 or more.",
     "bad_pattern": "Where the id is in a name must hold {{plot}} once, as in {{plot}}_*.",
+    "copied_layout": "These results are a copy, so the layout could be {0} or {1}. Choose the "
+    "second, or drop either, under “Layout and scale”.",
+    "copied_photos": "These results are a copy, so give the folder of photos, such as {0}.",
     "damaged": "{0} is damaged. Restore it from a backup. Or count the photos into a new folder, "
     "and copy corrections.csv there to keep your edits.",
     "dates_listed": "The layout gives these photos' dates, so leave the date empty.",
