@@ -11,6 +11,7 @@ import pytest
 from tests.helpers import FIXTURES, SQUARE, rows, write_field, write_framed, write_text
 from tests.jobs.test_mosaics import write_plots, write_raster
 from wheatdet.app import trial, work
+from wheatdet.app.views import Views
 from wheatdet.counting.review.evidence import detection_stats
 from wheatdet.counting.review.trust import review_reasons
 from wheatdet.data.boxes import Detections, as_boxes
@@ -199,6 +200,18 @@ def test_a_mosaic_s_plots(cli, count):
         before[1],
     ]
     assert column("heads") == [str(sum(before) + 1)]
+
+
+def test_a_mosaic_s_duplicate_can_be_settled(count):
+    shutil.copy(write_raster(Path("a.tif")), "b.tif")
+    write_plots(Path("p.geojson"), [(0, 0, 450, 900), (450, 0, 900, 900)])
+    count("a.tif", "b.tif", "--plots", "p.geojson")
+    change(2, "exclude")
+    items = Views(results := opened(), set()).overview()["items"]
+    assert [x["status"] == "excluded" for x in items] == [False, False, True]
+    reverse(results, 1)
+    change(2, "distinct")
+    assert len(opened().summary().plots) == 4 and not opened().summary().notes
 
 
 def test_a_count_of_0_1_0_can_be_corrected(cli, tmp_path, monkeypatch):

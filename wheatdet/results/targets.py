@@ -34,8 +34,12 @@ def edits_by_subject(
             copies = library.entries_of(entry.seen.photo)
         region = regions.get(target.region, -1) if target.region else None
         if not copies or Subject(copies[0], region) not in library.subjects_of(copies[0]):
-            unplaced += [target.image] if standing(its) else []
-            continue
+            # A mosaic that is seen plot by plot still has a place of its own among its copies.
+            placing = (x for x in its if x.action == "undo" or not _is_shared(x))
+            kept = list(placing) if copies and region is None else []
+            unplaced += [target.image] if set(standing(its)) - set(kept) else []
+            if not (its := kept):
+                continue
         size = copies[0].count.size if copies[0].count else None
         if outside := [x for x in its if size and _lies_outside(x, size)]:
             its = [x for x in its if x not in outside]
