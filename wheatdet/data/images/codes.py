@@ -60,11 +60,11 @@ def _likest_print(grey: np.ndarray) -> Iterator[np.ndarray]:
     busy = _print_scores(grey)
     canopy = np.quantile(busy, _CANOPY)
     for _ in range(_PLACES):
-        row, column = np.unravel_index(busy.argmax(), busy.shape)
+        row, column = divmod(int(busy.argmax()), busy.shape[1])
         top, left = max(row - _LONGEST, 0), max(column - _LONGEST, 0)
         least = max(_SAME_PRINT * busy.max(), min(canopy, busy.max()))
         alike = busy[top : row + _LONGEST, left : column + _LONGEST] >= least
-        seed = (int(column - left), int(row - top))
+        seed = (column - left, row - top)
         x, y, width, height = cv2.floodFill(alike.view(np.uint8), None, seed, (2,), flags=8)[3]
         low = np.maximum(np.array([top + y, left + x]) - _MARGIN, 0)
         high = np.array([top + y + height, left + x + width]) + _MARGIN
