@@ -90,5 +90,5 @@ class TiledPredictor:
                 "damaged, or overflows in half precision: try --device cpu."
             )
         if rgb.shape[:2] != (height, width):  # a model may take the padding's edge for a head
-            found = found[(centres(found.boxes) <= (width, height)).all(axis=1)]
+            found = found[np.flatnonzero((centres(found.boxes) <= (width, height)).all(axis=1))]
         return Detections(clip(found.boxes, (width, height)), found.scores)
