@@ -59,7 +59,8 @@ class CorrectedBoxes:
         looked = (sides[0], sides[1], sides[2], sides[3])
 
         def is_beyond(boxes: np.ndarray) -> np.ndarray:
-            return ((centres(boxes) < looked[:2]) | (centres(boxes) > looked[2:])).any(axis=1)
+            x, y = centres(boxes).T
+            return (x < looked[0]) | (y < looked[1]) | (x > looked[2]) | (y > looked[3])
 
         kept = self.by_hand | ~is_beyond(own)
         own, by_hand, new = own[kept], self.by_hand[kept], others[is_beyond(others)]
