@@ -542,3 +542,12 @@ def test_a_season_keeps_to_one_of_the_bundled_models(cli, count, heads):
     assert table("counts", "heads") == [
         str(x.count) for x in wheatdet.load("fast").count("in").values()
     ]
+
+
+def test_overlays_are_still_known_after_damage_to_the_ledger(cli, count, heads):
+    count(*TRIAL, "--overlays")
+    Path("out/.journal/count.0.jsonl").write_bytes(bytes(64))
+    cli("report", "out")
+    before = contents(Path("out/overlays"))
+    count("in", "--resume")
+    assert len(before) == 2 and contents(Path("out/overlays")) == before
