@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import field, rows, write_text
+from tests.helpers import field, rows, write_framed, write_text
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.engines import make_engine
 from wheatdet.counting.ground import GroundScale
@@ -18,7 +18,9 @@ from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.models.model_file import read_model
+from wheatdet.results.corrections import Edit, Step, Target
 from wheatdet.results.count_results import CountResults
+from wheatdet.results.replay import CorrectedBoxes, replay
 
 SIZE, SIDE_M = (1600, 800), 0.15
 LEFT = np.array([(100, 150), (600, 150), (600, 650), (100, 650)])
@@ -189,3 +191,21 @@ def test_another_model_never_counts_it_again(cli, demo_model, tmp_path, monkeypa
     model.save("own.safetensors")
     cli("report", "out")
     assert is_unseen()
+
+
+def test_a_check_ends_at_the_frame_even_if_the_network_saw_more(cli, count, tmp_path):
+    write_framed(tmp_path / "in/a.jpg")
+    count("in", "--quadrat-m", 0.13)
+    assert CountResults.open(Path("out")).subjects[0].entry.count.looked is None
+    change("check")
+    assert row().checked
+    cli("report", "out", "--gsd-mm", 0.3)
+    assert not row().checked
+
+
+def test_a_check_that_the_frame_took_back_holds_no_heads():
+    then, now = as_boxes([[0, 0, 9, 9], [20, 20, 29, 29]]), as_boxes([[0, 0, 9, 9]])
+    target, corners = Target("a.jpg", ""), [Step("corner", x) for x in LEFT.tolist()]
+    check = Edit(1, target, CorrectedBoxes(then).snapshot(None))
+    assert len(replay(now, [check]).boxes) == 2
+    assert len(replay(now, [check, Edit(2, target, corners)]).boxes) == 1

@@ -237,11 +237,15 @@ class Season(RuleBasedStateMachine):
     @rule(anew=st.booleans())
     def count_again(self, anew):
         self.resume("photos", False, False)
+        absent = {x.seed for x in self.oracle.rows} - set(self.files.values())
+        left_out = {x["row"].seed for x in self.oracle.pictures() if x["excluded"]}
         if anew:
             self.command("count", "photos", *self.options(), "--overwrite")
             self.oracle.start_again(self.files, "")
             self.earlier, self.earlier_plots, self.overlays = {}, Counter(), False
-        elif self.earlier or {x.seed for x in self.oracle.rows} - set(self.files.values()):
+        elif self.earlier or absent:
+            if not self.earlier and absent <= left_out:  # they would lose their heads
+                return
             before = contents(self.home)
             with suppress(UserError):
                 work.recount(self.home / "r", None)

@@ -18,6 +18,8 @@ from PIL import ExifTags, Image
 import wheatdet
 from tests.helpers import SQUARE, contents, field, rows, write_book, write_field, write_text
 from tests.jobs.test_mosaics import write_plots, write_raster
+from wheatdet.app import previews, work
+from wheatdet.app.requests import Form
 from wheatdet.errors import UserError
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.results.count_results import CountResults
@@ -551,3 +553,62 @@ def test_overlays_are_still_known_after_damage_to_the_ledger(cli, count, heads):
     before = contents(Path("out/overlays"))
     count("in", "--resume")
     assert len(before) == 2 and contents(Path("out/overlays")) == before
+
+
+def test_a_plot_chosen_at_one_site_is_never_another_site_s(cli, count, heads):
+    lines = ("site,plot", "North,101", "North,102", "South,101", "South,102")
+    write_text(Path("layout.csv"), *lines)
+    write_field(Path("in/North/102_b.jpg"), seed=5)
+    write_field(Path("in/North/101_b.jpg"), seed=6)
+    count(*TRIAL)
+    change("101.jpg", "plot", plot="101 (South)")
+    write_text(Path("layout.csv"), *lines[:3])
+    cli("report", "out")
+    assert table("counts", "image", "plot", "reasons")[0] == ("in/101.jpg", "", "lost_plot")
+
+
+def test_a_photo_that_is_left_out_and_deleted_does_not_block_a_recount(count, heads):
+    Image.open("in/101.jpg").save("in/101 copy.jpg", quality=90)
+    write_field(Path("in/102_bad.jpg"), seed=5)
+    count(*TRIAL)
+    for name in ("101 copy.jpg", "102_bad.jpg"):
+        Path("in", name).unlink()
+    with pytest.raises(UserError, match="and 1 more"):
+        work.recount(Path("out").resolve(), None)
+    for name in ("101 copy.jpg", "102_bad.jpg"):
+        change(name, "exclude")
+    work.recount(Path("out").resolve(), None)
+    assert sorted(table("counts", "status")) == ["excluded", "excluded", "ok", "ok"]
+    assert table("plots", "heads", "status") == [(str(x), "ok") for x in heads]
+
+
+def test_a_broken_photo_of_a_later_call_leaves_the_earlier_visit_alone(count, heads):
+    count(*TRIAL, "--date", "2026-06-10")
+    write_text(Path("in/101_b.jpg"), "cut")
+    count("in", "--resume", status=1)
+    assert sorted(table("plots", "plot", "date", "status")) == [
+        ("101", "", "failed"),
+        ("101", "2026-06-10", "ok"),
+        ("102", "2026-06-10", "ok"),
+    ]
+
+
+def test_a_plot_whose_only_photo_is_a_copy_that_is_left_out_is_settled(cli, count, heads):
+    shutil.copy("in/101.jpg", "in/102.jpg")
+    count(*TRIAL)
+    change("102.jpg", "exclude")
+    cli("report", "out")
+    assert table("plots", "status") == ["ok", "excluded"]
+
+
+def test_a_preview_says_what_happens_to_earlier_photos(count, heads):
+    count(*TRIAL)
+    write_text(Path("layout.csv"), "plot,genotype", "101,A", "102,WRONG")
+    assert previews.update(Path("out").resolve(), Form(date="2026-06-17"))["changes"] == [
+        "Earlier pictures that get another date: 2, such as in/101.jpg, from none to 2026-06-17.",
+        "Earlier pictures that get another genotype: 1, such as in/102.jpg, from B to WRONG.",
+    ]
+
+
+def test_a_day_that_is_yet_to_come_is_refused(count, heads):
+    assert "up to today" in count(*TRIAL, "--date", "2096-06-10", status=2)

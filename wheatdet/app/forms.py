@@ -22,7 +22,7 @@ from wheatdet.results.migrations.opening import holds_count, open_log
 from wheatdet.results.options import FILES, OF_THE_LAYOUT, ROLES, SCALES, Options
 from wheatdet.results.standings import standings
 from wheatdet.results.whereabouts import Whereabouts
-from wheatdet.trials.dates import date_in, is_iso
+from wheatdet.trials.dates import past_day
 
 
 def path_of(typed: str) -> Path | None:
@@ -131,8 +131,8 @@ def _named(paths: Sequence[Path], taken: dict[str, Path] | None = None) -> list[
 
 
 def _date(form: Form) -> str | None:
-    if (date := form.date.strip()) and not is_iso(date_in(date)):
-        raise FieldError("Write the day as year-month-day.", "date")
+    if (date := form.date.strip()) and not past_day(date):
+        raise FieldError("Write the day as year-month-day. It cannot be after today.", "date")
     return date or None
 
 

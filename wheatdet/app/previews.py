@@ -11,7 +11,12 @@ from wheatdet.app.work import settings_job
 from wheatdet.app.worker import about
 from wheatdet.jobs.counting.layouts import is_as_stored
 from wheatdet.jobs.counting.plan import CountPlan
-from wheatdet.jobs.counting.preview import counted_pictures, new_entries, news_of
+from wheatdet.jobs.counting.preview import (
+    changes_to_earlier,
+    counted_pictures,
+    new_entries,
+    news_of,
+)
 from wheatdet.jobs.counting.request import CountJob
 from wheatdet.jobs.inputs import describe
 from wheatdet.results.count_results import CountResults
@@ -32,7 +37,8 @@ def update(root: Path, form: Form) -> Values:
     plan = CountPlan(forms.update(root, form))
     changed = not is_as_stored(plan.earlier, plan.where)
     notes = ["The layout's file has changed, and will be read again."] if changed else []
-    return _of_plan(plan, notes) | {"news": news_of(plan)._asdict()}
+    changes = changes_to_earlier(plan.earlier, plan.library)
+    return _of_plan(plan, notes) | {"news": news_of(plan)._asdict(), "changes": changes}
 
 
 def settings(root: Path, form: Form) -> Values:
@@ -47,6 +53,7 @@ def settings(root: Path, form: Form) -> Values:
         "pictures": [],
         "total": 0,
         "notes": outcome.layout.notes if outcome.layout else [],
+        "changes": changes_to_earlier(results.library, outcome),
         "effect": [_figures(x) for x in (results.summary(), after)],
         "scale_doubt": wording.note(doubts[:1]),
     }
@@ -76,7 +83,8 @@ def _decisions(
         plot = layout.keys[match.plot].label if layout and match.plot is not None else ""
         row = edited.by_entry[entry] if edited else None
         why = wording.note([match.reason]) if match.reason else match.by
-        why = "you" if row and row.plot != plot else why
+        if row and row.plot != plot:
+            why = wording.note([x for x in row.reasons if x.code == "lost_plot"]) or "you"
         photos.append(
             (entry.seen.name, *((row.plot, row.date) if row else (plot, match.date)), why)
         )

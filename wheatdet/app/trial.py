@@ -57,11 +57,15 @@ def notices(results: CountResults) -> dict[str, Any]:
         "stopped": not results.log.is_finished,
         "layout_changed": not is_as_stored(library, where),
         "layout_gone": str(layout) if layout and not layout.is_file() else "",
-        "photos_gone": str(where.path_of(lost[0])) if lost else "",
+        "photos_gone": str(_topmost_missing(where.path_of(lost[0]))) if lost else "",
         "rescaled": sum(x.count.given != library.ground_of(x) for x in present if x.count),
         "unfamiliar": bool(results.summary().warning),
         "beside": Published.read(results.root).beside,
     }
+
+
+def _topmost_missing(folder: Path) -> Path:
+    return next((x for x in reversed(folder.parents) if not x.exists()), folder)
 
 
 def learning(results: CountResults) -> dict[str, Any]:

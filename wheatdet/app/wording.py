@@ -9,7 +9,8 @@ _MORE = "under “More about the layout”"
 
 REFUSALS = {
     "ambiguous_ids": "{0} of the photos, such as {1}, fit several plots. Say where the id is in "
-    f"a name, {_MORE}, or put each site's photos in a folder that is named after it.",
+    f"a name, {_MORE}, or put each site's photos in a folder that is named as the layout spells "
+    "the site. No plot may be listed twice.",
     "bad_inset": "The border to trim must be 0 or more.",
     "bad_pattern": "Where the id is in a name must hold {{plot}} once, as in {{plot}}_*.",
     "copied_layout": "These results are a copy, so the layout could be {0} or {1}. Choose the "
@@ -47,7 +48,7 @@ REFUSALS = {
     "photo_changed": "{0} has changed since it was counted, so it cannot be shown.",
     "photo_gone": "{0} is no longer there. Its count stays.",
     "recount_lacks": "All pictures must be counted again together, but {0} is no longer there. Put "
-    "it back, or give the folder that holds it now under “Add photos”.",
+    "it back, give the folder that holds it now under “Add photos”, or leave it out.",
     "scale_of_mosaic": "A mosaic knows its own scale. Choose “It is a drone mosaic”, and give no "
     "scale in the layout.",
     "several_layers": f"{{0}} has the layers {{1}}. Name one {_MORE}.",

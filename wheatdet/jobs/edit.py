@@ -10,13 +10,14 @@ import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.data.boxes import as_boxes, clip
+from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
 from wheatdet.results.corrections import Corrections, Step, standing
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.revision import counted_boxes
 from wheatdet.results.targets import ONLY_THIS_COPY, WHOLE_PICTURE, target_of
-from wheatdet.trials.dates import date_in, is_iso
+from wheatdet.trials.dates import past_day
 
 _EXACTLY = 0.9  # IoU; positions are saved rounded
 _CHANGED = "This picture was changed in another window, so that was not saved. Look at it again."
@@ -90,8 +91,8 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
     if action in ("uncheck", "distinct"):
         return [Step(action)]
     if action == "date":
-        if not is_iso(date := date_in(change.date)) or subject.region is not None:
-            raise UserError("A photo's date is a day, as year-month-day.")
+        if not (date := past_day(change.date)) or subject.region is not None:
+            raise UserError("A photo's date is a day up to today, as year-month-day.")
         return [Step("date", value=date)]
     if action == "plot":
         return [_moved(results.library, subject.entry, change.plot)]
@@ -108,7 +109,7 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
             ) from None
     marks = results.marks(subject)
     if action == "check":
-        return marks.snapshot()
+        return marks.snapshot(_ground_shown(results, subject))
     if action == "add":
         return [marks.step("add", _placed(results, subject, change.box))]
     if len(change.box) != 4 or not marks.overlap(change.box).max(initial=0) >= _EXACTLY:
@@ -117,6 +118,15 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
     return steps + (
         [marks.step("add", _placed(results, subject, change.to))] if action == "move" else []
     )
+
+
+def _ground_shown(results: CountResults, subject: Subject) -> Window | None:
+    row, count = results.summary().by_entry.get(subject.entry), subject.entry.count
+    if row and row.quadrat and row.area_m2:
+        corners = np.clip(row.quadrat.corners, 0, None)
+        x1, y1, x2, y2 = map(int, (*corners.min(axis=0), *np.ceil(corners.max(axis=0))))
+        return x1, y1, x2, y2
+    return count.looked if count else None
 
 
 def _placed(results: CountResults, subject: Subject, box: Sequence[float]) -> list[float]:

@@ -90,7 +90,7 @@ class CountResults:
         """A copy of its own, to try an edit on."""
         assert subject.tally
         edits = self.edits().get(subject, [])
-        return replay(subject.tally.detections.heads.boxes, edits, subject.entry.count)
+        return replay(subject.tally.detections.heads.boxes, edits)
 
     def file_of(self, subject: Subject) -> Path:
         seen = subject.entry.seen

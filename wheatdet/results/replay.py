@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
-from wheatdet.counting.quadrat.surround import covers
 from wheatdet.data.boxes import as_boxes, centres, ious
+from wheatdet.data.images.resampling import Window
 from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
-from wheatdet.results.records import Counted
 
 _SAME_HEAD = 0.3  # IoU
 _BY_HAND = "added"
@@ -22,10 +21,10 @@ _BY_HAND = "added"
 @dataclass
 class CorrectedBoxes:
     boxes: np.ndarray
-    count: Counted | None = None  # that they are from
     by_hand: np.ndarray = field(init=False)
     changed: bool = False  # the heads
     checked: bool = False
+    within: Window | None = None  # the ground that the check covers; None is all
     quadrat: Quadrat | None = None  # where the person placed it
     exclusion: str | None = None  # what it is of, if the edit says so
     plot: str | None = None  # where they moved the photo; empty for no plot
@@ -41,34 +40,31 @@ class CorrectedBoxes:
         self.apply(step)
         return step
 
-    def snapshot(self) -> list[Step]:
+    def snapshot(self, within: Window | None) -> list[Step]:
         """Checking fixes every head, so that no later model changes the count."""
         pairs = zip(self.boxes.tolist(), self.by_hand, strict=True)
         heads = (Step("head", box, _BY_HAND if own else "") for box, own in pairs)
-        looked = self.count.looked if self.count else None
         # Without a word, a French spreadsheet would take the four for one number.
-        return [Step("check", value="within {} {} {} {}".format(*looked) if looked else ""), *heads]
+        return [Step("check", value="within {} {} {} {}".format(*within) if within else ""), *heads]
 
     def restore(self, check: Step, heads: Sequence[Step]) -> None:
-        """A check covers only the ground that was looked at then. Beyond it, the model holds."""
+        """A check covers only the frame that the person saw. Beyond it, the model holds."""
         others, own = self.boxes[~self.by_hand], as_boxes([x.box for x in heads])
         self.boxes, self.by_hand = own, np.array([x.value == _BY_HAND for x in heads], bool)
         self.checked = self.changed = True
         sides = [int(x) for x in check.value.split() if x.isdecimal()]
-        if not (self.count and len(sides) == 4):
+        self.within = (sides[0], sides[1], sides[2], sides[3]) if len(sides) == 4 else None
+        if not self.within:
             return
-        looked = (sides[0], sides[1], sides[2], sides[3])
 
         def is_beyond(boxes: np.ndarray) -> np.ndarray:
             x, y = centres(boxes).T
-            return (x < looked[0]) | (y < looked[1]) | (x > looked[2]) | (y > looked[3])
+            return (x < sides[0]) | (y < sides[1]) | (x > sides[2]) | (y > sides[3])
 
         kept = self.by_hand | ~is_beyond(own)
         own, by_hand, new = own[kept], self.by_hand[kept], others[is_beyond(others)]
         new = new[ious(new, own[by_hand]).max(axis=1, initial=0) < _SAME_HEAD]
         self.boxes, self.by_hand = np.r_[own, new], np.r_[by_hand, np.zeros(len(new), bool)]
-        frame = self.count.quadrat if self.count.tally.figures.area_m2 else None
-        self.checked = covers(looked, self.count.size, frame)
 
     def overlap(self, box: Sequence[float]) -> np.ndarray:
         return ious(as_boxes(box), self.boxes)[0]
@@ -88,21 +84,19 @@ class CorrectedBoxes:
         self.changed = True
 
 
-def replay(
-    boxes: np.ndarray, edits: Sequence[Edit], count: Counted | None = None
-) -> CorrectedBoxes:
-    marks, edits = CorrectedBoxes(boxes, count), standing(edits)
-    unchecked = max((x.number for x in edits if x.action == "uncheck"), default=0)
+def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
+    marks, edits = CorrectedBoxes(boxes), standing(edits)
+    # A frame that is moved may hold heads that nobody saw.
+    unchecked = max((x.number for x in edits if x.action in ("uncheck", "corner")), default=0)
     for edit in edits:
         first, *rest = edit.steps
         match edit.action:
             case "check" if edit.number > unchecked and first.value == AS_THEY_ARE:
-                marks.checked = marks.changed = True
+                marks.checked, marks.changed, marks.within = True, True, None
             case "check" if edit.number > unchecked:
                 marks.restore(first, [x for x in rest if x.action == "head"])
-            case "corner":  # it may now hold heads that nobody saw
-                corners = np.array([x.box for x in edit.steps[:4]])
-                marks.quadrat, marks.checked = Quadrat.of_user(corners), False
+            case "corner":
+                marks.quadrat = Quadrat.of_user(np.array([x.box for x in edit.steps[:4]]))
             case "exclude" | "include":
                 marks.exclusion = first.value if edit.action == "exclude" else None
             case "plot":

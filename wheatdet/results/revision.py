@@ -23,6 +23,7 @@ class Revised(NamedTuple):
     reasons: tuple[Reason, ...]
     gsd_mm: float | None
     quadrat: Quadrat | None
+    checked: bool = False  # all the ground that counts
 
 
 def revise(
@@ -47,8 +48,10 @@ def revise(
     boxes = counted_boxes(subject, marks.boxes, bounds) if marks else own
     edge = None if bounds else found.ground
     figures = Figures.of(boxes, area_m2, edge, found.side, model_heads=len(own))
-    reasons = without(now.reasons, "check") if marks and marks.checked else now.reasons
-    return now._replace(figures=figures, reasons=reasons)
+    frame = quadrat if bounds else None
+    checked = bool(marks and marks.checked and covers(marks.within, count.size, frame))
+    reasons = without(now.reasons, "check") if checked else now.reasons
+    return now._replace(figures=figures, reasons=reasons, checked=checked)
 
 
 def counted_boxes(

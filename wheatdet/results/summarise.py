@@ -82,9 +82,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
 @lru_cache(20_000)  # the page asks again after each edit
 def marks_of(subject: Subject, edits: tuple[Edit, ...]) -> CorrectedBoxes:
     tally = subject.tally
-    return replay(
-        tally.detections.heads.boxes if tally else as_boxes([]), edits, subject.entry.count
-    )
+    return replay(tally.detections.heads.boxes if tally else as_boxes([]), edits)
 
 
 def _revised(library: Library, photo: Standing, marks: CorrectedBoxes | None) -> Revised | None:
@@ -120,7 +118,7 @@ def _image_row(
         name=entry.seen.name,
         figures=now.figures if now else None,
         reasons=tuple(filter(None, reasons)),
-        checked=photo.marks.checked and because(NOT_LOOKED_AT) not in reasons,
+        checked=bool(now and now.checked) and because(NOT_LOOKED_AT) not in reasons,
         excluded=photo.excluded,
         date=match.date,
         scale=entry.count.scale if entry.count else None,

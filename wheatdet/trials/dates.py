@@ -31,6 +31,12 @@ def date_in(text: str, day_first: bool | None = None) -> str:
     return found[-1][2] if found else ""
 
 
+def past_day(typed: str) -> str:
+    """Empty unless a photo can have been taken on it. A day's leeway is for time zones."""
+    day = date_in(typed)
+    return day if is_iso(day) and day <= str(date.today() + timedelta(1)) else ""
+
+
 def timestamp_spans(text: str) -> list[tuple[int, int]]:
     """Where the dates are, each with the time of day after it."""
     spans = []

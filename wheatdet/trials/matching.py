@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wheatdet.counting.review.reasons import Reason, because
+from wheatdet.data.names import words
 from wheatdet.trials.clues import Clues, date_after
 from wheatdet.trials.id_columns import IdFinder
 from wheatdet.trials.ids import fold
@@ -57,7 +58,11 @@ class Matcher:
         folders = [site] if bare else history[0].all_folders if history else []
         equal = (x.equal_to(bare or label) for x in self.ids.indices.values())
         fitting = (self._sites.among(x, self._sites.named(folders)) for x in equal)
-        return next((min(x) for x in fitting if len(x) == 1), None)
+        plot = next((min(x) for x in fitting if len(x) == 1), None)
+        if plot is None or not bare:
+            return plot
+        cells = words(" ".join(self.layout.plots[plot].values()))
+        return plot if set(words(site)) <= set(cells) else None  # else it is another site's
 
     def _as_listed(self, entry: Listed, elsewhere: bool, clues: Clues) -> Match:
         if entry.attached and self._has_photo_trait:

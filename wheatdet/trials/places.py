@@ -26,7 +26,7 @@ def fields(plots: Sequence[PlotRow], upward: bool = False) -> dict[str, Field]:
             found[f"{plot.date} {plot.mosaic}".strip()][plot] = plot.outline
     if found or not (places := _places(plots)):
         return found
-    sharing = defaultdict(list)
+    sharing, undated = defaultdict(list), "No date" if any(x.date for x in plots) else ""
     for plot, place in places.items():
         sharing[plot.date, plot.key.site, place].append(plot)
     # The fewest maps on which no plot hides another, and no two sites meet.
@@ -34,11 +34,8 @@ def fields(plots: Sequence[PlotRow], upward: bool = False) -> dict[str, Field]:
     for names in ([], *([x] for x in columns[:3]), *combinations(columns[:4], 2)):
 
         def title(plot: PlotRow, names: Sequence[str] = names) -> str:
-            return ", ".join(
-                filter(
-                    None, (plot.date, plot.key.site, *(f"{x} {plot.attributes[x]}" for x in names))
-                )
-            )
+            own = (f"{x} {plot.attributes[x]}" for x in names)
+            return ", ".join(filter(None, (plot.date or undated, plot.key.site, *own)))
 
         if all(len(set(map(title, group))) == len(group) for group in sharing.values()):
             for plot, (x, y) in places.items():

@@ -28,7 +28,10 @@ def plot_rows(
     for photo in sorted(photos, key=lambda x: x.row.figures is None or bool(x.row.duplicate_of)):
         if (plot := photo.match.plot) is not None:
             counted, date = photo.row.figures and not photo.row.duplicate_of, photo.row.date
-            members[plot][date := date if counted else day(plot, date)].append(photo)
+            arrivals = (y.arrival for x in members[plot].values() for y in x)
+            if not counted and (photo.row.duplicate_of or photo.arrival in arrivals):
+                date = day(plot, date)
+            members[plot][date].append(photo)
             if not photo.row.duplicate_of:
                 visits[layout.keys[plot].site].add(date)
     found, others = {id(x.match.listed) for x in photos}, 0
@@ -78,7 +81,7 @@ def _added_up(
     kept = [x for x in originals if not x.row.excluded]
     counted, wanted = [x for x in kept if x.row.figures], len(kept) + missing
     if not counted:
-        if originals and not wanted:
+        if members and not wanted and (originals or all(x.row.excluded for x in members)):
             return msgspec.structs.replace(row, excluded=True)
         reason = because("not_counted" if wanted else "no_photo")
         if members and not wanted:

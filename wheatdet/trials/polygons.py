@@ -36,7 +36,11 @@ def read_polygons(path: Path, layer: str | None = None) -> geopandas.GeoDataFram
         layer = layer or _only_polygon_layer(path)
         options = {"DATE_AS_STRING": "YES"} if path.suffix.lower().endswith("json") else {}
         plots = geopandas.read_file(path.resolve(), layer=layer, **options)
-    except (DataSourceError, DataLayerError, UnicodeError) as error:
+    except DataSourceError as error:
+        raise UserError(
+            f"Cannot read plots from {path}: it is damaged, or no table and no file of polygons."
+        ) from error
+    except (DataLayerError, UnicodeError) as error:
         raise UserError(f"Cannot read plots from {path}: {error}") from error
     if not isinstance(plots, geopandas.GeoDataFrame) or plots.empty:
         raise UserError(f"{path} holds no plot polygons.")

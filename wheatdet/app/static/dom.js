@@ -72,7 +72,8 @@ export function inform(message) {
 
 /** @param {string} note */
 export function sentence(note) {
-  return note && `${note[0].toUpperCase()}${note.slice(1)}${note.endsWith(".") ? "" : "."}`;
+  const capital = note.replace(/^\p{L}+(?= )/u, (word) => word[0].toUpperCase() + word.slice(1));
+  return note && `${capital}${note.endsWith(".") ? "" : "."}`;
 }
 
 /** @param {Child[]} links */

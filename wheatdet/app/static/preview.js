@@ -28,6 +28,7 @@ export function previewCard(preview, form, start) {
         "news",
         newsLines(news).map((line) => line && h("li", "", line)),
       ),
+    preview.changes?.map((line) => h("p", "warning", line)),
     effect && effectTable(effect),
     preview.scale_doubt && h("p", "warning", sentence(preview.scale_doubt)),
     pictures.length > 0 && [

@@ -134,7 +134,8 @@ function unfinished({ started, job, path }, failure, run) {
 }
 
 /** @param {Overview} overview */
-function figures({ totals, items }) {
+function figures({ totals, items, maps }) {
+  const unit = maps.length > 1 ? "heads per m², over all sites and dates" : "heads per m²";
   const doubtful = items.filter(({ status }) => status === "review" || status === "failed").length;
   /** @param {number | null} value @param {string} label */
   const figure = (value, label, className = "") =>
@@ -143,7 +144,7 @@ function figures({ totals, items }) {
   return h(
     "div",
     "figures totals",
-    figure(totals.density, totals.density === null ? "per m²: no scale is known" : "heads per m²"),
+    figure(totals.density, totals.density === null ? "per m²: no scale is known" : unit),
     figure(
       totals.heads,
       corrected ? `heads; the model found ${number(totals.model_heads)}` : "visible heads",

@@ -222,6 +222,7 @@ interface Preview {
   dates: [string, number][];
   layout: Decisions | null;
   news?: News;
+  changes?: string[];
   /** Now, and with the new settings. */
   effect?: { heads: number; density: number | null; doubtful: number }[];
 }

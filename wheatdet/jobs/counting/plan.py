@@ -22,7 +22,8 @@ from wheatdet.results.library import Entry, Library
 from wheatdet.results.log import Log
 from wheatdet.results.migrations.opening import open_log
 from wheatdet.results.standings import standings
-from wheatdet.results.targets import newly_bound
+from wheatdet.results.summarise import marks_of
+from wheatdet.results.targets import ONLY_THIS_COPY, edits_by_subject, newly_bound
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.dates import date_in
 from wheatdet.trials.quadrat_files import read_quadrats
@@ -160,17 +161,25 @@ class CountPlan:
 
     def _require_every_file(self, base: Library) -> None:
         """Two models' counts never stand side by side, and no row may be lost."""
-        now = self.library
-        for entry in (x.entry for x in standings(base, {})):
-            own = now.entries_of(entry.seen.photo)
-            if entry.count and own and not any(map(self.file_of, own)):
-                raise UserError(
-                    "Everything must be counted again, because the model is new, but "
-                    f"{entry.seen.name} is no longer there. Put it back or give its folder too. "
-                    "Or go on with the earlier model's file as --model.",
-                    "recount_lacks",
-                    entry.seen.name,
-                )
+        now, edits = self.library, edits_by_subject(base, Corrections(self.job.out).edits)[0]
+        photos = standings(base, {x: marks_of(x, tuple(own)) for x, own in edits.items()})
+        originals, lacking = {x.duplicate_of for x in photos}, []
+        for photo in photos:
+            own, name = now.entries_of(photo.entry.seen.photo), photo.entry.seen.name
+            # A picture's exclusion reaches its copies only while it has a count.
+            is_shared = photo.duplicate_of or name in originals
+            is_out = photo.excluded and (photo.marks.exclusion == ONLY_THIS_COPY or not is_shared)
+            if photo.entry.count and own and not (is_out or any(map(self.file_of, own))):
+                lacking.append(name)
+        if lacking:
+            which = lacking[0] + (f" (and {len(lacking) - 1:,} more)" if lacking[1:] else "")
+            raise UserError(
+                f"Everything must be counted again, because the model is new, but {which} is no "
+                "longer there. Put it back or give its folder too. Or go on with the earlier "
+                "model's file as --model.",
+                "recount_lacks",
+                which,
+            )
         if not self.job.recount and base.counts:
             self.notes.append("This release counts differently, so all is counted again.")
 

@@ -1,7 +1,7 @@
 """A look at a count before the long job: a few counted pictures, and what the plan has decided."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +16,9 @@ from wheatdet.jobs.counting.clues import spread_over
 from wheatdet.jobs.counting.plan import CountPlan
 from wheatdet.jobs.counting.tasks import PhotoTask
 from wheatdet.reports import overlays
-from wheatdet.results.library import Entry
+from wheatdet.results.library import Entry, Library
+from wheatdet.trials.layouts.roles import genotype_column
+from wheatdet.trials.matching import Match
 from wheatdet.trials.rows import ImageRow
 
 if TYPE_CHECKING:
@@ -74,6 +76,32 @@ def news_of(plan: CountPlan) -> News:
     )
 
 
+def changes_to_earlier(before: Library, now: Library) -> list[str]:
+    """Sentences on the counted pictures that get another date, plot or genotype."""
+    matches = {x.sightings[-1]: match for x, match in now.matches.items()}
+    changes: dict[str, list[str]] = defaultdict(list)
+    for entry, old in before.matches.items():
+        if new := matches.get(entry.sightings[-1]):
+            was, will = _facts(before, old), _facts(now, new)
+            if None in (old.plot, new.plot):  # then it goes without saying
+                del was["genotype"]
+            for what in (x for x in was if was[x] != will[x]):
+                step = f"from {was[what] or 'none'} to {will[what] or 'none'}"
+                changes[what].append(f"{entry.seen.name}, {step}")
+    return [
+        f"Earlier pictures that get another {what}: {len(own):,}, such as {own[0]}."
+        for what, own in changes.items()
+    ]
+
+
+def _facts(library: Library, match: Match) -> dict[str, str]:
+    layout, genotype = library.layout, ""
+    if layout and match.plot is not None:
+        plot = layout.plots[match.plot]
+        genotype = plot.get(genotype_column(plot, layout.genotypes_by) or "", "")
+    return {"date": match.date, "plot": library.plot_key(match.plot).label, "genotype": genotype}
+
+
 def counted_pictures(plan: CountPlan) -> tuple[list[Picture], float | None]:
     """Also the seconds that the whole job will take, if that can be told."""
     photos = [x for x in plan.tasks if isinstance(x, PhotoTask)]
@@ -97,7 +125,7 @@ def _photos(tasks: list[PhotoTask]) -> list[Picture]:
         heads = sum(x.count for x in sound)
         if len(pictures) >= _SHOWN and not 0 < heads < ENOUGH_HEADS:
             break
-        pictures.append(picture := Picture(task.path.name))
+        pictures.append(picture := Picture(task.seen.name))
         try:
             source = open_source(task.path, task.seen.page)
             count = task.counter.count(source, task.ground, task.quadrat)

@@ -13,7 +13,7 @@ from wheatdet.results.library import Library
 from wheatdet.results.options import Options
 from wheatdet.results.records import ModelUsed
 from wheatdet.results.whereabouts import Whereabouts
-from wheatdet.trials.dates import date_in, is_iso
+from wheatdet.trials.dates import past_day
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,10 @@ class CountJob:
 
     def __post_init__(self) -> None:
         check_options(self.options)
-        if self.date is not None and not is_iso(date_in(self.date)):
-            raise UserError(f"--date must be a day as year-month-day, not {self.date}.")
+        if self.date is not None and not past_day(self.date):
+            raise UserError(
+                f"--date must be a day as year-month-day, up to today, not {self.date}."
+            )
 
 
 def check_options(options: Options) -> None:
