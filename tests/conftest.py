@@ -1,10 +1,14 @@
 """Imports stay inside the fixtures: the operator tests must run with torch alone."""
 
 import os
+import signal
 
 import pytest
 
 import wheatdet  # noqa: F401 (it turns telemetry off before any test imports ONNX Runtime)
+
+# A background job ignores Ctrl+C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")

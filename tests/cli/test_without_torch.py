@@ -68,7 +68,7 @@ def test_the_page(without_torch, tmp_path):
     heads = len(write_field(tmp_path / "in/a.jpg"))
     server = Server(tmp_path)
     try:
-        form = {"photos": str(tmp_path / "in"), "out": str(tmp_path / "out")}
+        form = {"photos": [str(tmp_path / "in")], "out": str(tmp_path / "out")}
         results = f"results/{server.call('count', form)['id']}"
         assert server.finished_job(results)["state"] == "done"
         (item,) = server.call(f"{results}/overview")["items"]

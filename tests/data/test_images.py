@@ -6,6 +6,7 @@ from PIL import Image
 from tests.helpers import FIXTURES, field
 from tests.shared import SHARED, needs_shared
 from wheatdet.data.images import reading
+from wheatdet.data.images.folders import walk
 from wheatdet.data.images.reading import ImageError, read_scaled, upright_size
 
 PICTURE = field((96, 64), 1)[0]
@@ -113,7 +114,7 @@ def test_hidden_files_are_skipped(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    assert reading.walk(tmp_path) == [tmp_path / "a" / "b.jpg"]
+    assert walk(tmp_path) == [tmp_path / "a" / "b.jpg"]
 
 
 @needs_shared

@@ -568,7 +568,7 @@ def test_a_plot_chosen_at_one_site_is_never_another_site_s(cli, count, heads):
 
 
 def test_a_photo_that_is_left_out_and_deleted_does_not_block_a_recount(count, heads):
-    Image.open("in/101.jpg").save("in/101 copy.jpg", quality=90)
+    Image.open("in/101.jpg").reduce(2).save("in/101 copy.jpg")
     write_field(Path("in/102_bad.jpg"), seed=5)
     count(*TRIAL)
     for name in ("101 copy.jpg", "102_bad.jpg"):
@@ -577,8 +577,9 @@ def test_a_photo_that_is_left_out_and_deleted_does_not_block_a_recount(count, he
         work.recount(Path("out").resolve(), None)
     for name in ("101 copy.jpg", "102_bad.jpg"):
         change(name, "exclude")
+    (said,) = previews.update(Path("out").resolve(), Form(recount=True))["changes"]
+    assert said.endswith("lose their rows: 2.")
     work.recount(Path("out").resolve(), None)
-    assert sorted(table("counts", "status")) == ["excluded", "excluded", "ok", "ok"]
     assert table("plots", "heads", "status") == [(str(x), "ok") for x in heads]
 
 

@@ -12,6 +12,7 @@ import timm
 import torch
 
 import wheatdet
+from recipes.distil import unexplained
 from tests.helpers import TINY, field, rows, write_dataset
 from tests.shared import REPOSITORY
 from tests.training.saboteurs import LOSS, PLUGIN
@@ -240,4 +241,4 @@ def test_a_damaged_student_comes_nearer_to_its_teacher_than_by_labels_alone(
         load_detector(read_model(x)).dense(images).features
         for x in (demo_model, tmp_path / "run", tmp_path / "plain")
     )
-    assert (taught - aim).norm() < 0.9 * (alone - aim).norm()
+    assert unexplained(taught, aim) < 0.9 * unexplained(alone, aim)

@@ -163,14 +163,16 @@ class CountPlan:
         """Two models' counts never stand side by side, and no row may be lost."""
         now, edits = self.library, edits_by_subject(base, Corrections(self.job.out).edits)[0]
         photos = standings(base, {x: marks_of(x, tuple(own)) for x, own in edits.items()})
-        originals, lacking = {x.duplicate_of for x in photos}, []
+        originals, lacking, dropped = {x.duplicate_of for x in photos}, list[str](), list[str]()
         for photo in photos:
             own, name = now.entries_of(photo.entry.seen.photo), photo.entry.seen.name
             # A picture's exclusion reaches its copies only while it has a count.
             is_shared = photo.duplicate_of or name in originals
             is_out = photo.excluded and (photo.marks.exclusion == ONLY_THIS_COPY or not is_shared)
-            if photo.entry.count and own and not (is_out or any(map(self.file_of, own))):
-                lacking.append(name)
+            if photo.entry.count and own and not any(map(self.file_of, own)):
+                (dropped if is_out else lacking).append(name)
+        if dropped:
+            self.notes.append(f"Left-out photos that have gone lose their rows: {len(dropped):,}.")
         if lacking:
             which = lacking[0] + (f" (and {len(lacking) - 1:,} more)" if lacking[1:] else "")
             raise UserError(

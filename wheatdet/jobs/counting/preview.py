@@ -88,7 +88,10 @@ def changes_to_earlier(before: Library, now: Library) -> list[str]:
             for what in (x for x in was if was[x] != will[x]):
                 step = f"from {was[what] or 'none'} to {will[what] or 'none'}"
                 changes[what].append(f"{entry.seen.name}, {step}")
-    return [
+    known = (x for x in before.entries if x.count and x.seen.is_identified)
+    lost = [x for x in known if x.sightings[-1] not in matches]
+    dropped = f"Pictures that are left out and no longer there, and lose their rows: {len(lost):,}."
+    return [dropped] * bool(lost) + [
         f"Earlier pictures that get another {what}: {len(own):,}, such as {own[0]}."
         for what, own in changes.items()
     ]
