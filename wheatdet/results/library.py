@@ -72,6 +72,7 @@ class Library:
         self.arrival = 0
         self._entries: dict[PhotoId, list[Entry]] = defaultdict(list)
         self._displaced: dict[Place, list[Entry]] = defaultdict(list)
+        self._any_gone = False  # else a picture's many copies need not be searched
         self._failures: dict[PhotoId, stored.Failed] = {}
         for record in records:
             self._take_finding(record)
@@ -171,7 +172,7 @@ class Library:
             case Seen():
                 self._take_sighting(record)
             case stored.Gone() if record.place in self.at:
-                self.at[record.place].gone = True
+                self.at[record.place].gone = self._any_gone = True
             case stored.Dated() if record.place in self.at:
                 self.at[record.place].date = record.date
             case stored.CornersGiven():
@@ -198,10 +199,10 @@ class Library:
             own.append(before)
         name = seen.path.rpartition("/")[2]
         moved = sorted(
-            (x for x in own if x.gone),
+            (x for x in own if x.gone) if self._any_gone else (),
             key=lambda x: not x.sightings or not x.seen.path.endswith(name),
         )
-        if entry := before if before in own else next(iter(moved), None):
+        if entry := before if before and before in own else next(iter(moved), None):
             if entry.sightings and self.at.get(entry.seen.place) is entry:
                 del self.at[entry.seen.place]
             entry.date = entry.date if entry.sightings else entry.date or seen.date
@@ -212,7 +213,7 @@ class Library:
             if before and before.seen.photo in self._unreadable:  # it has been copied again
                 entry.date, entry.arrival = before.date or seen.date, before.arrival
         if before and before is not entry:
-            before.gone = True
+            before.gone = self._any_gone = True
             self._displaced[seen.place].append(before)
         for other in self._displaced.get(seen.place, []):
             if other.gone and other.sightings and other.seen.place == seen.place:

@@ -1,6 +1,7 @@
 """Why a figure needs a look, or is missing. Status and note follow from these values alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -164,7 +165,8 @@ def because(code: str, *values: str | int | float) -> Reason:
     return Reason(code, values)
 
 
-def note_of(reasons: Sequence[Reason]) -> str:
+@lru_cache(20_000)  # each table and page asks again
+def note_of(reasons: tuple[Reason, ...]) -> str:
     return "; ".join(map(str, reasons))
 
 
