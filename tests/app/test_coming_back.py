@@ -69,6 +69,7 @@ def test_the_layout_and_the_scale_are_mended(page, serve, count, tmp_path):
     page.keyboard.press("m")
     assert lines() == ["a", "b"]  # as the page shows it, until the user says
     follow(page, "Read it again")
+    says(page, "get another genotype: 1, such as in/1_2.jpg, from b to mended")
     apply(page)
     assert lines() == ["a", "mended"]
 
@@ -169,3 +170,8 @@ def test_a_verdict_is_held_out_and_stays(page, serve, count, tmp_path):
     apply(page)
     says(page, "Counted with the bundled model")
     says(page, re.compile("In 5 checked pictures, the model counts"))
+    follow(page, "Count everything again")
+    page.get_by_text("The fast model").click()
+    press(page, "Preview")
+    apply(page)
+    says(page, "Counted with the fast model")

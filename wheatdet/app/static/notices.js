@@ -38,7 +38,7 @@ export function noticesOf(id, { notices, table_error }, run) {
       ),
     notices.unfamiliar &&
       notice(
-        "These pictures look unlike the fields that the model learnt from, so its counts may be off throughout. Check twenty at random to find out.",
+        "These pictures look unlike the fields that the model learnt from, so its counts may be off throughout. Check ten at random to find out.",
       ),
     Object.entries(notices.beside).map(([name, beside]) =>
       notice(
