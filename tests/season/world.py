@@ -70,6 +70,7 @@ class Row:
     date: str
     site: str
     plot: str
+    listed: tuple = ()
 
 
 def plot_of(path):
@@ -79,19 +80,23 @@ def plot_of(path):
 
 class Oracle:
     def __init__(self):
-        self.rows = []
+        self.rows, self.calls = [], 0
         self.edits = {}  # each seed's that stand, in order
 
     def take(self, files, date):
         """A count of `files`, which maps each path to its picture."""
+        self.calls += 1
         for path, seed in sorted(files.items(), key=lambda x: len(x[0])):
             own = [x for x in self.rows if x.seed == seed]
             if any(x.path == path for x in own):
                 continue
-            if moved := next((x for x in own if files.get(x.path) != seed), None):
+            # Of several absent copies any could be the one: take the first that was listed.
+            absent = (x for x in own if files.get(x.path) != seed)
+            if moved := min(absent, key=lambda x: x.listed, default=None):
                 moved.path, (moved.site, moved.plot) = path, plot_of(path)
                 continue
             row = Row(path, seed, own[0].date if own else date, *plot_of(path))
+            row.listed = (self.calls, path.split("/")[:-1], path)
             self.rows = [x for x in self.rows if (x.path, x.date) != (path, row.date)] + [row]
 
     def start_again(self, files, date):
