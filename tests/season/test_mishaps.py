@@ -18,6 +18,7 @@ from PIL import ExifTags, Image
 import wheatdet
 from tests.helpers import SQUARE, contents, field, rows, write_book, write_field, write_text
 from tests.jobs.test_mosaics import write_plots, write_raster
+from tests.season.world import retagged
 from wheatdet.app import previews, work
 from wheatdet.app.requests import Form
 from wheatdet.errors import UserError
@@ -613,3 +614,11 @@ def test_a_preview_says_what_happens_to_earlier_photos(count, heads):
 
 def test_a_day_that_is_yet_to_come_is_refused(count, heads):
     assert "up to today" in count(*TRIAL, "--date", "2096-06-10", status=2)
+
+
+def test_a_copy_does_not_take_the_row_of_a_photo_that_was_tagged_meanwhile(count, heads):
+    count(*TRIAL)
+    shutil.copy("in/102.jpg", "in/101_copy.jpg")
+    Path("in/102.jpg").write_bytes(retagged(Path("in/102.jpg").read_bytes()))
+    count("in", "--resume")
+    assert table("plots", "heads") == list(map(str, heads))

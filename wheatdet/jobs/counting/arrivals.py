@@ -56,6 +56,8 @@ class Arrivals:
                 sightings[seen.place], self.files[seen.place] = seen, path
         self.gone = [Gone(x.seen.place) for x in self._gone(sightings)]
         self.seen = [x for x in sightings.values() if self._is_news(x)]
+        # Known places first, or the copy of a file that was only tagged would take its row.
+        self.seen.sort(key=lambda x: x.place not in library.at)
 
     def _inspect(self, stored: dict[Path, str]) -> dict[Path, Inspected]:
         """A file of the size and time that it had is not opened."""
