@@ -68,3 +68,19 @@ def count(cli, demo_model, tmp_path, monkeypatch):
 
     run.model = demo_model
     return run
+
+
+@pytest.fixture(scope="session")
+def class_labels(tmp_path_factory):
+    from tests.blue_heads import write_labels
+
+    return write_labels(tmp_path_factory.mktemp("classes"))
+
+
+@pytest.fixture(scope="session")
+def class_model(demo_model, class_labels, tmp_path_factory):
+    from tests.blue_heads import train_classes
+
+    path = tmp_path_factory.mktemp("class_model") / "classes.safetensors"
+    train_classes(demo_model, class_labels).save(path)
+    return path

@@ -8,3 +8,4 @@ poor_share: 0.08 # very dark, burnt out or out of focus
 shake_share: 0.0 # blurred along one direction, as a frame of a video is
 clutter_share: 0.02 # drawn pictures without wheat
 dense_share: 0.35 # two crops grown into each other, for a denser stand
+transforms: [] # applied last, as [{_target_:albumentations.NAME,p:0.5},...]

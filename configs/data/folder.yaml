@@ -1,6 +1,7 @@
 root: null # a data set's folder or label file
 format: null # only needed where a folder holds several
 head_class: null # only needed where the labels have several classes
+classes: [] # give each head one of these classes of the labels
 demo: false # draw the synthetic field in root
 val_share: 0.15 # for data without a validation split
 hold_out: [] # domains to validate on and never train on

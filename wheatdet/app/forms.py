@@ -61,7 +61,7 @@ def update(root: Path, form: Form) -> CountJob:
         options = Options(model=str(model), threshold="count")
     elif form.recount and not log.is_finished:  # the model of the results, not of what was stopped
         shown = Library(log.records()).options
-        options = Options(model=str(where.model_of(shown)), threshold=shown.threshold or "count")
+        options = Options.of(model=where.models_of(shown), threshold=shown.threshold or "count")
     inputs = library.call.inputs if library.call else []
     paths = _named(_photos(form), {x.typed: where.path_of(x.path) for x in inputs})
     return CountJob(
@@ -105,8 +105,7 @@ def count_anew(results: CountResults, given: Options) -> CountJob:
         if not (file and any(map(file.is_relative_to, paths))):
             raise UserError(f"{entry.seen.name} is not there.", "recount_lacks", entry.seen.name)
     files = {x: where.path_of(y) for x in FILES if (y := getattr(library.options, x))}
-    files["model"] = where.model_of(library.options)
-    options = library.options.replace(**{x: str(y) for x, y in files.items()})
+    options = library.options.updated(Options.of(model=where.models_of(library.options), **files))
     return CountJob(
         _named(paths), results.root, options.updated(given), overwrite=True, strict=False
     )

@@ -58,6 +58,7 @@ class Edit(Body, frozen=True):
     to: list[float] = []
     plot: str = ""
     date: str = ""
+    class_name: str = ""
 
 
 class Reverse(Body, frozen=True):

@@ -72,7 +72,7 @@ def learning(results: CountResults) -> dict[str, Any]:
     fresh, counted_by = list(lessons.held_out(results).values()), lessons.fingerprint_of(results)
     known = lessons.Lessons.read(results.root)
     lesson = known.latest_about(counted_by)
-    is_own = not bundled_name(results.whereabouts.model_of(results.library.options))
+    is_own = not all(map(bundled_name, results.whereabouts.models_of(results.library.options)))
     return {
         "model": _model_name(results),
         "foreign": is_own and not known.that_made(counted_by),
@@ -85,4 +85,4 @@ def learning(results: CountResults) -> dict[str, Any]:
 
 
 def _model_name(results: CountResults) -> str:
-    return model_name(results.whereabouts.model_of(results.library.options))
+    return model_name(results.whereabouts.models_of(results.library.options))

@@ -16,8 +16,10 @@ from wheatdet.jobs.adapting.lessons import checked
 from wheatdet.jobs.edit import Change, edit, version_of
 from wheatdet.jobs.history import history, reverse
 from wheatdet.reports.attention import figure_of
+from wheatdet.reports.overlays import class_colours
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
+from wheatdet.results.revision import corrected
 from wheatdet.results.summary import Summary
 from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
@@ -83,6 +85,11 @@ class Views:
             "can_confirm": any(x.code in _SETTLED_BY_A_PLOT for x in reasons),
             "area": now.area_m2,
             "heads_inside": now.figures and now.figures.heads_inside,
+            "classes": [
+                {"name": name, "colour": colour, "heads": now.figures.classes.get(name, 0)}
+                for name, colour in class_colours(summary.classes).items()
+                if now.figures
+            ],
         }
         if not row.tally:
             return view | {"problem": wording.note(now.reasons)}
@@ -105,6 +112,7 @@ class Views:
             "size": shown.size.tolist(),
             "heads": shown.to_page(marks.boxes),
             "by_hand": marks.by_hand.tolist(),
+            "class_of": corrected(row.tally, marks).class_names(),
             "faint": shown.to_page(faint),
             "side": float(np.median(areas(marks.boxes)) ** 0.5)
             if len(marks.boxes) > 2
@@ -118,9 +126,8 @@ class Views:
         if len(asked.to) % 2:
             raise UserError("A position is two numbers.")
         box, to = (self._shown(row).to_stored(x) if x else [] for x in (asked.box, asked.to))
-        edit(
-            self.results, row, Change(asked.action, box, to, asked.plot, asked.version, asked.date)
-        )
+        said = (asked.plot, asked.version, asked.date, asked.class_name)
+        edit(self.results, row, Change(asked.action, box, to, *said))
         return self.view(key)
 
     def reverse(self, number: int) -> dict[str, Any]:

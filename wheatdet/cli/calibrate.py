@@ -10,7 +10,7 @@ def calibrate(
     /,
     *,
     out: Path,
-    model: options.Model = None,
+    model: options.Models = None,
     quadrat_m: str | None = None,
     gsd_mm: float | None = None,
     area_m2: float | None = None,
@@ -38,12 +38,12 @@ def calibrate(
     from wheatdet.counting.counter import HeadCounter
     from wheatdet.counting.ground import GroundScale
     from wheatdet.jobs.adapting.calibrate import calibrate_model, read_counts
-    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.models.ensembles import read_models
     from wheatdet.outputs.folder import OutputFolder
 
-    counter = HeadCounter(read_model(model), scale=scale, tta=tta, device=device)
+    counter = HeadCounter(read_models(model), scale=scale, tta=tta, device=device)
     files, heads = read_counts(counts, encoding)
-    folder = OutputFolder.for_file(out, [counts, locate_model(model), *files], overwrite)
+    folder = OutputFolder.for_file(out, [counts, *counter.model.files, *files], overwrite)
     options.require_suffix(out, ".safetensors")
     with folder:
         calibrated, report = calibrate_model(

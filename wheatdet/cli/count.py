@@ -15,7 +15,7 @@ def count(
     /,
     *,
     out: Path,
-    model: options.Model = None,
+    model: options.Models = None,
     quadrat_m: str | None = None,
     quadrats: Path | None = None,
     gsd_mm: float | None = None,

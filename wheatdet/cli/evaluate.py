@@ -11,7 +11,7 @@ def evaluate(
     data: Path,
     out: Path,
     split: str | None = None,
-    model: options.Model = None,
+    model: options.Models = None,
     predictions: Path | None = None,
     threshold: options.Threshold = None,
     scale: options.Scale = "auto",
@@ -36,7 +36,7 @@ def evaluate(
     from wheatdet.counting.counter import HeadCounter
     from wheatdet.jobs.evaluation import evaluate as job
     from wheatdet.jobs.evaluation.held_out import load_labels, seen_by
-    from wheatdet.models.model_file import locate_model, read_model
+    from wheatdet.models.ensembles import read_models
     from wheatdet.outputs.folder import OutputFolder
 
     if predictions:
@@ -50,11 +50,13 @@ def evaluate(
             metrics = job.evaluate_predictions(predictions, threshold, head_class, labels, folder)
     else:
         counter = HeadCounter(
-            read_model(model), threshold or "count", scale, tta=tta, device=device
+            read_models(model), threshold or "count", scale, tta=tta, device=device
         )
         seen = seen_by(counter.model, data, head_class, format)
-        labels = load_labels(data, split, head_class, format, seen=seen)
-        names, inputs = [*job.OUTPUTS, "detections.csv"], [*labels.files, locate_model(model)]
+        labels = load_labels(
+            data, split, head_class, format, seen=seen, classes=counter.info.classes
+        )
+        names, inputs = [*job.OUTPUTS, "detections.csv"], [*labels.files, *counter.model.files]
         with OutputFolder.for_command(out, "evaluate", names, inputs, overwrite) as folder:
             metrics = job.evaluate_model(counter, labels, folder)
     print(*metrics["notes"], job.as_text(metrics), *folder.notes, sep="\n")

@@ -11,6 +11,13 @@ Model = Annotated[
     Path | None,
     Parameter(help="A run folder, a .ckpt or .safetensors file, or `fast`. Default: `bundled`."),
 ]
+Models = Annotated[
+    list[Path] | None,
+    Parameter(
+        help="A run folder, a .ckpt or .safetensors file, or `fast`. Default: `bundled`. "
+        "Give it several times for an ensemble."
+    ),
+]
 Threshold = Annotated[
     str | None,
     Parameter(help="count (unbiased totals, the default), wda (the best WDA), or a score."),

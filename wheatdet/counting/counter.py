@@ -10,7 +10,8 @@ from PIL import Image
 
 from wheatdet.counting.camera import Doubt
 from wheatdet.counting.cut_heads import completed
-from wheatdet.counting.engines import Engine, make_engine
+from wheatdet.counting.engines import Engine
+from wheatdet.counting.ensemble import engine_for
 from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale, require_countable
 from wheatdet.counting.predictor import TiledPredictor
@@ -78,6 +79,11 @@ class Count:
         return self.heads.scores
 
     @property
+    def classes(self) -> list[str]:
+        """Each head's, from a model that has classes."""
+        return self.heads.class_names()
+
+    @property
     def count(self) -> int:
         return len(self.heads)
 
@@ -129,7 +135,7 @@ class HeadCounter:
         names = {"auto": math.nan, "native": model.info.scale}
         factor = _named_or_number("scale", scale, names, *_SCALE_LIMITS)
         self.fixed_scale = None if scale == "auto" else factor
-        engine = make_engine(model, device) if isinstance(device, str) else device
+        engine = engine_for(model, device, threshold) if isinstance(device, str) else device
         self.predictor = TiledPredictor(engine, model.info, tile, tta)
         # The spread was measured at the calibrated threshold, and holds nowhere else.
         self.spread = model.info.count_spread if threshold == "count" else None
@@ -257,7 +263,7 @@ class HeadCounter:
             candidates,
             threshold,
             scale,
-            Figures.of(heads.boxes, area_m2, edge, info.head_px / scale, self.spread),
+            Figures.of(heads, area_m2, edge, info.head_px / scale, self.spread),
             tuple(reasons),
             gsd_mm,
             implied_mm / seen.size,

@@ -1,5 +1,7 @@
 """How much of each head lies inside the frame. Cut ones would inflate a small photo's density."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wheatdet.data.boxes import Detections, centres
@@ -33,4 +35,4 @@ def completed(found: Detections, corners: list[list[float]], typical_side: float
         tips = (np.abs(gap) < _AT_THE_BAR * typical_side) & (hidden > 0)
         growth = hidden[tips, None] * outward
         boxes[tips] += np.c_[growth.clip(max=0), growth.clip(min=0)]
-    return Detections(boxes, found.scores)
+    return replace(found, boxes=boxes)

@@ -1,11 +1,14 @@
 """Choosing what runs the network. ONNX Runtime needs no torch import, so it starts quickly."""
 
 import shutil
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from wheatdet.data.boxes import Detections
+from wheatdet.counting.tiling import GRID
+from wheatdet.data.boxes import Detections, centres
+from wheatdet.data.images.reading import PADDING_COLOUR
 from wheatdet.devices import cuda_works, usable_cores
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import ModelFile
@@ -24,7 +27,7 @@ class Engine(Protocol):
 def make_engine(model: ModelFile, device: str = "auto") -> Engine:
     gpu_likely = device == "auto" and shutil.which("nvidia-smi") and cuda_works()
     if model.graph and device in ("auto", "cpu") and not gpu_likely:
-        return OnnxEngine(model.graph)
+        return OnnxEngine(model.graph, model.info.classes)
     from wheatdet.counting.torch_engine import TorchEngine, pick_device
     from wheatdet.models.build import load_detector
 
@@ -36,10 +39,11 @@ class OnnxEngine:
 
     name = "ONNX Runtime, CPU"
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, classes: Sequence[str] = ()) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
+        self._classes = classes
         self.workers = min(usable_cores(), _MAX_WORKERS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = usable_cores() // self.workers
@@ -50,5 +54,28 @@ class OnnxEngine:
             raise UserError(f"The model's ONNX graph cannot be loaded: {error}") from error
 
     def __call__(self, pixels: np.ndarray) -> Detections:
-        boxes, scores = self._session.run(["boxes", "scores"], {"images": pixels[None]})
-        return Detections(boxes, scores)
+        return detections_of(self._session.run(None, {"images": pixels[None]}), self._classes)
+
+
+def detections_of(outputs: Sequence[np.ndarray], classes: Sequence[str]) -> Detections:
+    """From what a detector returns, for all the images of its batch."""
+    return Detections(outputs[0], outputs[1], np.array(classes)[outputs[3]] if classes else None)
+
+
+def run_padded(engine: Engine, rgb: np.ndarray) -> Detections:
+    """For pixels of any size. Boxes are clipped to them."""
+    height, width = rgb.shape[:2]
+    if height % GRID or width % GRID:
+        padded = np.empty((height + -height % GRID, width + -width % GRID, 3), "B")
+        padded[height:], padded[:, width:] = PADDING_COLOUR, PADDING_COLOUR
+        padded[:height, :width] = rgb
+        rgb = padded
+    found = engine(np.ascontiguousarray(rgb))
+    if not (np.isfinite(found.scores).all() and np.isfinite(found.boxes).all()):
+        raise UserError(
+            "the network's output is not finite, so heads would be lost. The model is "
+            "damaged, or overflows in half precision: try --device cpu."
+        )
+    if rgb.shape[:2] != (height, width):  # a model may take the padding's edge for a head
+        found = found[np.flatnonzero((centres(found.boxes) <= (width, height)).all(axis=1))]
+    return found.clipped((width, height))

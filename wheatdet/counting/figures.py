@@ -1,12 +1,13 @@
 """What is measured on a piece of ground, and how it adds up over a plot's pieces."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
 import msgspec
-import numpy as np
 
 from wheatdet.counting.cut_heads import shares_inside
+from wheatdet.data.boxes import Detections
 from wheatdet.data.images.resampling import Window
 from wheatdet.metrics.intervals import count_interval
 
@@ -21,11 +22,12 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
     heads_inside: float  # each head that the picture's edge cuts is taken by its share
     area_m2: float | None = None
     interval: tuple[int, int] | None = None  # 90%
+    classes: dict[str, int] = {}  # the heads of each class that has any
 
     @classmethod
     def of(
         cls,
-        boxes: np.ndarray,
+        found: Detections,
         area_m2: float | None,
         edge: Window | None,
         side: float,
@@ -33,13 +35,14 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
         model_heads: int | None = None,
     ) -> Self:
         """`side` is a typical head's. Inside a quadrat there is no `edge`: heads count whole."""
-        heads = len(boxes)
+        heads = len(found)
         return cls(
             heads,
             heads if model_heads is None else model_heads,
-            float(shares_inside(boxes, edge, side).sum() if edge else heads),
+            float(shares_inside(found.boxes, edge, side).sum() if edge else heads),
             area_m2,
             count_interval(heads, spread) if spread else None,
+            dict(Counter(found.class_names())),
         )
 
     @classmethod
@@ -52,6 +55,7 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
             sum(x.heads_inside for x in parts),
             sum(areas) if len(areas) == len(parts) else None,
             count_interval(heads, spread) if spread else None,
+            dict(sum((Counter(x.classes) for x in parts if x.classes), Counter())),
         )
 
     def exchanged(self, old: Self, new: Self) -> Self:
@@ -61,6 +65,7 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
             self.model_heads - old.model_heads + new.model_heads,
             self.heads_inside - old.heads_inside + new.heads_inside,
             max((self.area_m2 or 0) - (old.area_m2 or 0) + (new.area_m2 or 0), 0),
+            classes=dict(Counter(self.classes) + Counter(new.classes) - Counter(old.classes)),
         )
 
     @property

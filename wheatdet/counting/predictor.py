@@ -1,14 +1,14 @@
 """Detecting heads in a picture of any size at a given scale."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from wheatdet.counting import tiling, tta
-from wheatdet.counting.engines import Engine
+from wheatdet.counting.engines import Engine, run_padded
 from wheatdet.counting.sources import Pixels, Source
-from wheatdet.data.boxes import Detections, areas, centres, clip
-from wheatdet.data.images.reading import PADDING_COLOUR
+from wheatdet.data.boxes import Detections, areas, centres
 from wheatdet.data.images.resampling import Window, scaled_size
 from wheatdet.errors import UserError
 from wheatdet.models.model_file import ModelInfo
@@ -60,35 +60,17 @@ class TiledPredictor:
     ) -> Detections:
         joined = tiling.join(tiles, found, self.info.architecture.nms_iou)
         joined = joined.moved(factor=np.divide(source.size, scaled_size(source.size, scale)))
-        return Detections(clip(joined.boxes, source.size), joined.scores).best_first()
+        return joined.clipped(source.size).best_first()
 
     def detect(self, pixels: Pixels, augment: bool = False) -> Detections:
         """One pass. Boxes are clipped to the pixels, and centred on valid ones."""
         rgb, valid = pixels
         if valid is not None and not valid.any():
             return Detections.join([])
-        found = tta.detect(self._run, rgb) if augment else self._run(rgb)
+        run = partial(run_padded, self.engine)
+        found = tta.detect(run, rgb) if augment else run(rgb)
         found = found[areas(found.boxes) >= 1]
         if valid is not None:
             x, y = centres(found.boxes).astype(int).T
             found = found[valid[y, x]]
         return found
-
-    def _run(self, rgb: np.ndarray) -> Detections:
-        height, width = rgb.shape[:2]
-        if height % tiling.GRID or width % tiling.GRID:
-            padded = np.empty(
-                (height + -height % tiling.GRID, width + -width % tiling.GRID, 3), "B"
-            )
-            padded[height:], padded[:, width:] = PADDING_COLOUR, PADDING_COLOUR
-            padded[:height, :width] = rgb
-            rgb = padded
-        found = self.engine(np.ascontiguousarray(rgb))
-        if not (np.isfinite(found.scores).all() and np.isfinite(found.boxes).all()):
-            raise UserError(
-                "the network's output is not finite, so heads would be lost. The model is "
-                "damaged, or overflows in half precision: try --device cpu."
-            )
-        if rgb.shape[:2] != (height, width):  # a model may take the padding's edge for a head
-            found = found[np.flatnonzero((centres(found.boxes) <= (width, height)).all(axis=1))]
-        return Detections(clip(found.boxes, (width, height)), found.scores)

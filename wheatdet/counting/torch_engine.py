@@ -7,6 +7,7 @@ from concurrent.futures import Future
 import numpy as np
 import torch
 
+from wheatdet.counting.engines import detections_of
 from wheatdet.data.boxes import Detections
 from wheatdet.devices import cuda_works
 from wheatdet.errors import UserError
@@ -61,10 +62,11 @@ class TorchEngine:
             on_cuda = self.device.type == "cuda"
             with torch.no_grad(), torch.autocast("cuda" if on_cuda else "cpu", enabled=on_cuda):
                 outputs = self.detector(torch.from_numpy(batch).to(self.device))
-            boxes, scores, owners = (output.cpu().numpy() for output in outputs)
+            arrays = [output.cpu().numpy() for output in outputs]
+            found = detections_of(arrays, self.detector.architecture.classes)
         except Exception as error:  # every waiting thread must hear of it
             for _, answer in taken:
                 answer.set_exception(error)
             return
         for index, (_, answer) in enumerate(taken):
-            answer.set_result(Detections(boxes, scores)[owners == index])
+            answer.set_result(found[arrays[2] == index])

@@ -1,7 +1,7 @@
 """Boxes as NumPy arrays: (N, 4) float32, x1 y1 x2 y2 in pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,12 +41,14 @@ def ious(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 class Detections:
     boxes: np.ndarray  # (N, 4)
     scores: np.ndarray  # (N,)
+    classes: np.ndarray | None = None  # (N,) names, from a model that has classes
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray) -> "Detections":
-        return Detections(self.boxes[rows], self.scores[rows])
+        classes = None if self.classes is None else self.classes[rows]
+        return Detections(self.boxes[rows], self.scores[rows], classes)
 
     def above(self, threshold: float) -> "Detections":
         return self[self.scores >= threshold]
@@ -57,9 +59,18 @@ class Detections:
     def moved(self, shift: ArrayLike = (0, 0), factor: ArrayLike = (1, 1)) -> "Detections":
         """Shift by (x, y), then multiply by (x, y)."""
         boxes = (self.boxes + np.tile(shift, 2)) * np.tile(factor, 2)
-        return Detections(as_boxes(boxes), self.scores)
+        return replace(self, boxes=as_boxes(boxes))
+
+    def clipped(self, size: tuple[int, int]) -> "Detections":
+        return replace(self, boxes=clip(self.boxes, size))
 
     @classmethod
     def join(cls, parts: Sequence["Detections"]) -> "Detections":
         boxes = np.concatenate([as_boxes([]), *(part.boxes for part in parts)])
-        return cls(boxes, np.concatenate([np.zeros(0, np.float32), *(p.scores for p in parts)]))
+        scores = np.concatenate([np.zeros(0, np.float32), *(part.scores for part in parts)])
+        classes = [part.classes for part in parts if part.classes is not None]
+        return cls(boxes, scores, np.concatenate(classes) if classes else None)
+
+    def class_names(self) -> list[str]:
+        """Empty without classes."""
+        return [] if self.classes is None else self.classes.tolist()

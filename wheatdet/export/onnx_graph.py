@@ -18,7 +18,7 @@ _NO_CAP = 2**31 - 1
 def export_graph(model: ModelFile, network: torch.nn.Module | None = None) -> onnx.ModelProto:
     """`images` (B, H, W, 3) uint8 RGB gives `boxes` (K, 4), `scores` and `image_index` (K,).
 
-    `network` stands in for the model's own detector.
+    A model with classes adds `classes` (K,). `network` stands in for the model's own detector.
     """
     detector = network or load_detector(model)
     example = torch.zeros(2, 192, 256, 3, dtype=torch.uint8)
@@ -27,7 +27,12 @@ def export_graph(model: ModelFile, network: torch.nn.Module | None = None) -> on
             detector,
             (example,),
             input_names=["images"],
-            output_names=["boxes", "scores", "image_index"],
+            output_names=[
+                "boxes",
+                "scores",
+                "image_index",
+                *(["classes"] if model.info.classes else []),
+            ],
             dynamic_shapes=({0: "batch", 1: "height", 2: "width"},),
             opset_version=18,
             custom_translation_table={
@@ -49,7 +54,7 @@ def export_graph(model: ModelFile, network: torch.nn.Module | None = None) -> on
         "threshold_wda": info.thresholds["wda"],
         "scale": info.scale,
         "gsd_mm": info.gsd_mm,
-    }
+    } | ({"classes": info.classes} if info.classes else {})
     onnx.helper.set_model_props(graph, {name: json.dumps(value) for name, value in facts.items()})
     return graph
 

@@ -1,6 +1,7 @@
 """The 8-bit form of an exported graph."""
 
 import copy
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,7 @@ from wheatdet.export.wide_stem import widen_stem
 from wheatdet.quiet import hushed
 
 _WEIGHT_STEPS = 64  # on each side of 0, in ONNX Runtime's reduced range
+_IN_FLOAT = re.compile(r"(score|offset)\.weight$|^classifier\.")
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -75,9 +77,7 @@ def _trunk(graph: onnx.GraphProto) -> list[str]:
     names: list[str] = []
     for node in graph.node:
         is_conv = node.op_type == "Conv"
-        if node.op_type in ("Shape", "MaxRoiPool") or (
-            is_conv and node.input[1].endswith(("score.weight", "offset.weight"))
-        ):
+        if node.op_type in ("Shape", "MaxRoiPool") or (is_conv and _IN_FLOAT.search(node.input[1])):
             continue
         if (is_conv and not names) or inside.intersection(node.input):
             inside.update(node.output)

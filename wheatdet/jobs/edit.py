@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wheatdet.counting.quadrat.geometry import Quadrat
-from wheatdet.data.boxes import as_boxes, clip
+from wheatdet.data.boxes import Detections, as_boxes, clip
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
 from wheatdet.results.corrections import Corrections, Step, standing
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Entry, Library, Subject
-from wheatdet.results.revision import counted_boxes
+from wheatdet.results.revision import corrected, counted
 from wheatdet.results.targets import ONLY_THIS_COPY, WHOLE_PICTURE, target_of
 from wheatdet.trials.dates import past_day
 
@@ -24,7 +24,7 @@ _CHANGED = "This picture was changed in another window, so that was not saved. L
 
 Action = Literal[
     "add", "remove", "move", "frame", "plot", "date", "check", "uncheck", "exclude", "include",
-    "distinct", "undo",
+    "distinct", "undo", "class",
 ]  # fmt: skip
 
 
@@ -45,6 +45,7 @@ class Change:
     plot: str = ""
     version: Version | None = None
     date: str = ""
+    class_name: str = ""
 
 
 def version_of(results: CountResults, subject: Subject) -> Version:
@@ -108,16 +109,23 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
                 "Those corners do not make a frame: one is inside, or in line."
             ) from None
     marks = results.marks(subject)
+    classes = corrected(subject.tally, marks).class_names()
     if action == "check":
-        return marks.snapshot(_ground_shown(results, subject))
+        return marks.snapshot(_ground_shown(results, subject), classes)
     if action == "add":
         return [marks.step("add", _placed(results, subject, change.box))]
     if len(change.box) != 4 or not marks.overlap(change.box).max(initial=0) >= _EXACTLY:
         raise UserError(_CHANGED)
-    steps = [marks.step("remove", marks.boxes[marks.overlap(change.box).argmax()].tolist())]
-    return steps + (
-        [marks.step("add", _placed(results, subject, change.to))] if action == "move" else []
-    )
+    box = marks.boxes[head := marks.overlap(change.box).argmax()].tolist()
+    if action == "class":
+        if change.class_name not in subject.tally.detections.classes:
+            raise UserError(f"The model has no class {change.class_name}.")
+        return [Step("class", box, change.class_name)]
+    steps = [marks.step("remove", box)]
+    if action == "move":
+        steps.append(marks.step("add", box := _placed(results, subject, change.to)))
+        steps += [Step("class", box, classes[head])] if classes else []
+    return steps
 
 
 def _ground_shown(results: CountResults, subject: Subject) -> Window | None:
@@ -136,6 +144,6 @@ def _placed(results: CountResults, subject: Subject, box: Sequence[float]) -> li
     own = clip(as_boxes(box), size).round(2)
     if (own[0, 2:] - own[0, :2]).min() < 1:
         raise UserError("That is outside the picture.")
-    if not len(counted_boxes(subject, own)):
+    if not len(counted(subject, Detections(own, np.ones(1)))):
         raise UserError("That head's centre is outside this plot.")
     return own[0].tolist()

@@ -37,13 +37,14 @@ class AtOneThreshold(nn.Module):
         self.low = wda if wda < lowest else SCORE_FLOOR
         self.high = wda if wda > highest else 1.0
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        boxes, scores, image_index = self.detector(images)
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        boxes, scores, image_index, *classes = self.detector(images)
         own = self.threshold * self._factors(images, scores, image_index)
         own = own.clamp(self.low + _APART, self.high - _APART)[image_index]
         end = torch.where(scores < own, self.low, self.high)
         moved = self.threshold + (scores - own) * (end - self.threshold) / (end - own)
-        return boxes, moved.where((scores > self.low) & (scores < self.high), scores), image_index
+        moved = moved.where((scores > self.low) & (scores < self.high), scores)
+        return boxes, moved, image_index, *classes
 
     def _factors(self, images: Tensor, scores: Tensor, image_index: Tensor) -> Tensor:
         """`thresholds.threshold_factor` of each image, (B,). Padding is not ground."""

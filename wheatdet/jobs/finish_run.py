@@ -5,6 +5,8 @@ from dataclasses import asdict, replace
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.data.labels.training_set import TrainingSet
 from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.model_cost import describe_cost
+from wheatdet.metrics.classes import class_metrics, class_table
 from wheatdet.metrics.comparison import compare
 from wheatdet.metrics.thresholds import calibrate, calibrated
 from wheatdet.models.model_file import ModelFile, read_checkpoint, read_model
@@ -27,6 +29,8 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     no_val_heads = not any(len(image.boxes) for image in data.val)  # its threshold would count 0
     on_train = (config["validation"]["calibrate_on_train"] or no_val_heads) and not data.calibration
     has_before = isinstance(model.info.provenance["started_from"], dict)
+    if model.info.keeps_detection:
+        on_train = has_before = False
     synthetic = " on the synthetic field" if config["data"]["demo"] else ""
     verdict = f"Validation WDA{synthetic}: {model.info.provenance['validation']['wda']:.3f}"
     if on_train or has_before:
@@ -44,8 +48,13 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     folder.write("model.safetensors", model.to_bytes())
     print(verdict)
     print("Thresholds: {count:.3f} for counting, {wda:.3f} for WDA".format(**model.info.thresholds))
+    if model.info.classes:
+        counter = HeadCounter(model)
+        scores = class_metrics(detect_all(counter, data.val)[0], counter.threshold, data.classes)
+        print(class_table(scores) if scores else "No validation image has a head with a class.")
     if config["pack"]:
         print(_pack(model, data, folder))
+    print(describe_cost(read_model(folder.root), data.val[0].file))
     print(
         *folder.notes,
         f"Wrote {folder.root / 'model.safetensors'}. Count with: --model {folder.root}",

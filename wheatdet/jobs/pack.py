@@ -29,7 +29,7 @@ def images_for_packing(
 ) -> tuple[list[LabelledImage], list[LabelledImage], list[Path]]:
     """The run's own training and validation images, and every file of the data set."""
     seen = seen_by(model, data, head_class, format)
-    labels = load_labels(data, "all", head_class, format, seen=seen)
+    labels = load_labels(data, "all", head_class, format, seen=seen, classes=model.info.classes)
     train, val = train_and_val(labels.images, _VAL_SHARE, model.info.provenance.get("seed", 0))
     ids = {image: photo_id(image.file) for image in val}
     val = [x for x in val if ids[x] in seen.val] or val
@@ -55,6 +55,8 @@ def pack_model(
         quick_wda - exact_wda,
         (quick_total - exact_total) / max(exact_total, 1),
     )
+    if model.info.keeps_detection:  # it was judged before, and mostly on more images than these
+        any_loss |= model.info.provenance["started_from"].get("packed", {}).get("graph") == "8-bit"
     faithful = any_loss or (wda_change >= -MAX_WDA_LOSS and abs(count_change) <= MAX_COUNT_CHANGE)
     record = {
         "graph": "8-bit" if faithful else "float32",

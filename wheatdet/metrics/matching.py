@@ -19,6 +19,7 @@ class ImageResult:
     gt_boxes: np.ndarray
     detections: Detections
     factor: float = 1.0  # this image's threshold over the one that is asked for
+    gt_classes: tuple[str, ...] = ()  # one for each true box, or none
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "detections", self.detections.best_first())

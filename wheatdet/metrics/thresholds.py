@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from wheatdet.metrics.accuracy import wda
+from wheatdet.metrics.classes import class_metrics
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics
 from wheatdet.models.architecture import SCORE_FLOOR
@@ -14,6 +15,7 @@ from wheatdet.models.model_file import ModelInfo
 COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
 PRIOR_COVER, FEWEST_PRIOR = 0.15, 4
 FACTOR_POWER, FACTOR_LIMITS = 3, (0.65, 1.15)
+_RECORDED = ("wda", "ap50", "count_rrmse", "class_accuracy")
 
 
 def typical_score(scores: np.ndarray) -> float:
@@ -66,8 +68,9 @@ def calibrated(
     info: ModelInfo, results: Sequence[ImageResult], step: int, others: Sequence[ImageResult] = ()
 ) -> ModelInfo:
     """With the thresholds that fit `others`, or else `results`; and the scores of `results`."""
-    thresholds = calibrate(others or results)
+    thresholds = info.thresholds if info.keeps_detection else calibrate(others or results)
     metrics = compute_metrics(results, thresholds["count"])
-    scores = {x: metrics[x] for x in ("wda", "ap50", "count_rrmse") if metrics[x] is not None}
+    metrics |= class_metrics(results, thresholds["count"], info.classes)
+    scores = {x: metrics[x] for x in _RECORDED if metrics.get(x) is not None}
     record = {"step": step, "validation": scores | {"threshold": thresholds["count"]}}
     return replace(info, thresholds=thresholds, provenance=info.provenance | record)

@@ -1,7 +1,10 @@
 """A detector's structure as plain values, as configs and model files give it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from wheatdet.errors import UserError
 
 SCORE_FLOOR = 0.02  # detections below this are never made; thresholds lie above it
 
@@ -34,6 +37,7 @@ class Architecture:
     second_stage: SecondStage | None = None
     block_widths: dict[str, int] = field(default_factory=dict)  # of a pruned ResNet
     detector: dict[str, Any] | None = None  # a plugin's class, as `_target_`, and its arguments
+    classes: list[str] = field(default_factory=list)  # each head gets one of them
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":
@@ -43,3 +47,13 @@ class Architecture:
             "second_stage": SecondStage(**second) if second else None,
         }
         return cls(**values | nested)
+
+
+def class_names(given: Sequence[object]) -> list[str]:
+    """Labels without names call their classes 0, 1 and so on, which a config reads as numbers."""
+    names = list(map(str, given))
+    if isinstance(given, str) or len(names) == 1 or len(set(names)) < len(names) or "" in names:
+        raise UserError(
+            "data.classes must be two or more different names. For one, use data.head_class."
+        )
+    return names

@@ -26,6 +26,8 @@ def build_detector(architecture: Architecture, pretrained: bool = False) -> Dete
         detector = kind(architecture, pretrained)
     except (TypeError, ValueError, IndexError, AttributeError, RuntimeError) as error:
         raise UserError(f"The model's architecture cannot be built: {error}") from error
+    if architecture.classes and not getattr(detector, "classifier", None):
+        raise UserError("This detector gives no classes. For that it must be a subclass of SSD.")
     detector.architecture = architecture
     return detector.to(memory_format=torch.channels_last)
 
@@ -45,6 +47,8 @@ def _from_plugin(config: dict[str, Any]) -> Callable[[Architecture, bool], Detec
 
 
 def load_detector(model: ModelFile) -> Detector:
+    if model.info.members:
+        raise UserError("This is an ensemble, which only counts. Give one of its models.")
     detector = build_detector(model.info.architecture)
     try:
         detector.load_state_dict({name: torch.tensor(x) for name, x in model.weights.items()})

@@ -16,8 +16,11 @@ class Detector(nn.Module, ABC):
     backbone: Backbone
 
     @abstractmethod
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The boxes (K, 4), scores (K,) and image indices (K,) of the whole batch, after NMS."""
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        """The boxes (K, 4), scores (K,) and image indices (K,) of the whole batch, after NMS.
+
+        With `architecture.classes`, each head's place among them (K,) follows.
+        """
 
     @abstractmethod
     def dense(self, images: Tensor) -> DenseOutput:

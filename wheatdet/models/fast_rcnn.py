@@ -7,10 +7,11 @@ from wheatdet import layers
 from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.heads import BoxHead
 from wheatdet.models.nms import batched_nms
+from wheatdet.models.regions import rois_around
 from wheatdet.models.ssd import SSD, scores_of
 from wheatdet.models.structures import DenseOutput, Objective, Truth
 from wheatdet.ops import RoIPool, expand_dims
-from wheatdet.ops.boxes import centres, decode, generalized_iou, iou, sizes
+from wheatdet.ops.boxes import decode, generalized_iou, iou
 from wheatdet.ops.priors import VARIANCES
 
 _PROPOSAL_IOU = 0.7  # loose, so that the second stage has rivals to choose between
@@ -28,13 +29,12 @@ class FastRCNN(SSD):
         self.pool = RoIPool(second.pool_size, 1 / self.strides[0])
         self.box_head = BoxHead(architecture.channels, second.pool_size, second.channels)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        output = self.dense(images)
+    def detect(self, output: DenseOutput) -> tuple[Tensor, Tensor, Tensor]:
         image, prior, first_scores = self.propose(output, _PROPOSAL_IOU)
         logits, boxes = self.refine(output.features, output.boxes[image, prior], image)
         scores = (first_scores * scores_of(logits)).sqrt()
         scores = scores * (scores >= SCORE_FLOOR)  # NMS passes over a score of 0
-        keep = batched_nms(boxes, scores, image, images.shape[0], self.architecture.nms_iou)
+        keep = batched_nms(boxes, scores, image, output.logits.shape[0], self.architecture.nms_iou)
         return boxes[keep], scores[keep], image[keep]
 
     def losses(self, output: DenseOutput, truth: Truth, objective: Objective) -> dict[str, Tensor]:
@@ -53,11 +53,7 @@ class FastRCNN(SSD):
 
     def refine(self, features: Tensor, proposals: Tensor, image: Tensor) -> tuple[Tensor, Tensor]:
         """Map (K, 4) proposals of the images (K,) to logits (K,) and boxes (K, 4)."""
-        # A RoI's corners are cell indices, and cell i is centred half a stride past i * stride.
-        centre, half = centres(proposals) - self.strides[0] / 2, sizes(proposals) * _CONTEXT / 2
-        regions = torch.cat([centre - half, centre + half], dim=1).clamp(min=0)
-        regions = regions.where(regions < torch.inf, 0.0)  # an overflow shows in the boxes anyway
-        rois = torch.cat([expand_dims(image, [1]).float(), regions], dim=1)
+        rois = rois_around(proposals, image, self.strides[0], _CONTEXT)
         logits, offsets = self.box_head(self.pool(features, rois))
         return logits, decode(offsets, proposals, offsets.new_tensor(VARIANCES))
 

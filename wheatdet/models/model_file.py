@@ -5,7 +5,7 @@ import json
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors
@@ -15,10 +15,11 @@ from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.models.architecture import Architecture
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("bundled", "fast")}
 _IN_A_RUN = ("model.safetensors", "best.ckpt", "last.ckpt")
 METADATA_KEY = "wheatdet"
+KEPT_DETECTION = "kept_detection"  # in the provenance
 _GRAPH_KEY = "onnx_graph"
 _CHECKSUM_KEY = "sha256"
 _LOST_BLOCK = bytes(4096)
@@ -34,6 +35,16 @@ class ModelInfo:
     provenance: dict[str, Any] = field(default_factory=dict)
     count_spread: dict[str, float] | None = None  # from `wheatdet calibrate`
     usual_score: float | None = None  # with it, the counting threshold follows each image's scores
+    members: list[str] = field(default_factory=list)  # of an ensemble: the JSON of each
+
+    @property
+    def classes(self) -> list[str]:
+        return self.architecture.classes
+
+    @property
+    def keeps_detection(self) -> bool:
+        """It finds the same heads as the model that it started from, and only adds classes."""
+        return bool(self.provenance.get(KEPT_DETECTION))
 
     @property
     def trained_threshold(self) -> float:
@@ -43,13 +54,14 @@ class ModelInfo:
     def to_json(self) -> str:
         """In the oldest format that can hold it, so that a file's fingerprint never changes."""
         values = asdict(self)
-        newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector")}
+        newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector", "classes")}
         values["architecture"] |= {name: value for name, value in newer.items() if value}
-        if not self.usual_score:
-            del values["usual_score"]
+        values = {x: y for x, y in values.items() if y or x not in ("usual_score", "members")}
         version = 2 if self.usual_score or any(newer.values()) else 1
         if any("." not in name for name in self.architecture.block_widths):  # of a whole stage
             version = 3
+        if self.classes or self.members:
+            version = 4
         return json.dumps({"format_version": version, **values})
 
     @classmethod
@@ -76,18 +88,27 @@ class ModelFile:
     info: ModelInfo
     weights: dict[str, np.ndarray]
     graph: bytes | None = None  # the same network for ONNX Runtime, from `wheatdet pack`
-    path: Path | None = None  # where it was read
+    files: tuple[Path, ...] = ()  # where it was read: several, if they were joined
+
+    @classmethod
+    def of_tensors(cls, info: ModelInfo, tensors: dict[str, np.ndarray], *files: Path) -> Self:
+        graph = tensors.pop(_GRAPH_KEY, None)
+        return cls(info, tensors, None if graph is None else graph.tobytes(), files)
+
+    @property
+    def path(self) -> Path | None:
+        return self.files[0] if len(self.files) == 1 else None
 
     def to_bytes(self) -> bytes:
-        tensors, info = self._tensors(), self.info.to_json()
+        tensors, info = self.tensors(), self.info.to_json()
         metadata = {METADATA_KEY: info, _CHECKSUM_KEY: _checksum(tensors, info)}
         return safetensors.numpy.save(tensors, metadata)
 
     def fingerprint(self) -> str:
-        data = safetensors.numpy.save(self._tensors(), {METADATA_KEY: self.info.to_json()})
+        data = safetensors.numpy.save(self.tensors(), {METADATA_KEY: self.info.to_json()})
         return hashlib.sha256(data).hexdigest()
 
-    def _tensors(self) -> dict[str, np.ndarray]:
+    def tensors(self) -> dict[str, np.ndarray]:
         tensors = {name: np.array(value, order="C") for name, value in self.weights.items()}
         return tensors | ({_GRAPH_KEY: np.frombuffer(self.graph, np.uint8)} if self.graph else {})
 
@@ -136,8 +157,7 @@ def read_model(model: str | Path | None = None) -> ModelFile:
         raise UserError(f"{path} is not a wheatdet model, or is truncated ({error}).") from error
     if _is_damaged(weights, metadata):
         raise UserError(f"{path} is damaged: its content is not what was saved. Copy it again.")
-    graph = weights.pop(_GRAPH_KEY, None)
-    return ModelFile(info, weights, None if graph is None else graph.tobytes(), path)
+    return ModelFile.of_tensors(info, weights, path)
 
 
 def _checksum(tensors: dict[str, np.ndarray], info: str) -> str:
@@ -184,5 +204,5 @@ def _from_checkpoint(path: Path) -> ModelFile:
     prefix = "average." if any(name.startswith("average.") for name in state) else "detector."
     weights = {x.removeprefix(prefix): state[x].numpy() for x in state if x.startswith(prefix)}
     return ModelFile(
-        ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path), weights, None, path
+        ModelInfo.from_json(checkpoint[METADATA_KEY]["info"], path), weights, None, (path,)
     )

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from wheatdet.layers import cat
 from wheatdet.models.architecture import SCORE_FLOOR, Architecture
 from wheatdet.models.backbone import Backbone
+from wheatdet.models.classifier import Classifier
 from wheatdet.models.detector import Detector
 from wheatdet.models.heads import DenseHead
 from wheatdet.models.neck import FeaturePyramid
@@ -42,17 +43,27 @@ class SSD(Detector):
         self.heads = nn.ModuleList(
             DenseHead(architecture.channels, architecture.head_depth, n) for n in self.per_cell
         )
+        self.classifier = None
+        if architecture.classes:
+            widths = [architecture.channels, *self.backbone.channels]
+            self.classifier = Classifier(widths, self.strides[0], len(architecture.classes))
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        output = self.dense(images)
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        boxes, scores, image = self.detect(output := self.dense(images))
+        if not self.classifier:
+            return boxes, scores, image
+        return boxes, scores, image, self.classifier(output.appearance, boxes, image).argmax(dim=1)
+
+    def detect(self, output: DenseOutput) -> tuple[Tensor, Tensor, Tensor]:
         image, prior, scores = self.propose(output, self.architecture.nms_iou)
         return voted_boxes(output, image, prior), scores, image
 
     def losses(self, output: DenseOutput, truth: Truth, objective: Objective) -> dict[str, Tensor]:
-        return objective(output, truth)
+        parts = objective(output, truth)
+        return parts | {"class": self.classifier.loss(output, truth)} if self.classifier else parts
 
     def dense(self, images: Tensor) -> DenseOutput:
-        pyramid = self.neck(self.backbone(images))
+        pyramid = self.neck(maps := self.backbone(images))
         levels = [
             (*head(pyramid[stride]), *prior(pyramid[stride]))
             for stride, head, prior in zip(self.strides, self.heads, self.priors, strict=True)
@@ -61,7 +72,10 @@ class SSD(Detector):
         offsets, priors, variances = cat(level_offsets, 1), cat(level_priors), cat(level_variances)
         boxes = decode(offsets, priors, variances)
         steps = cat([_steps(*level) for level in zip(features, self.per_cell, strict=True)])
-        return DenseOutput(cat(logits, 1), offsets, boxes, priors, variances, steps, features[0])
+        own = (cat(logits, 1), offsets, boxes, priors, variances, steps, features[0])
+        if not self.classifier:
+            return DenseOutput(*own)
+        return DenseOutput(*own, appearance=self.classifier.appearance(images, [own[-1], *maps]))
 
     @staticmethod
     def propose(output: DenseOutput, iou: float) -> tuple[Tensor, Tensor, Tensor]:

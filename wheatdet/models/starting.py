@@ -8,7 +8,7 @@ from wheatdet.errors import UserError
 from wheatdet.models.architecture import Architecture
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.detector import Detector
-from wheatdet.models.model_file import NAMED, ModelFile, ModelInfo
+from wheatdet.models.model_file import KEPT_DETECTION, NAMED, ModelFile, ModelInfo
 
 _UNCALIBRATED = 0.3  # until the first validation
 _USUAL_SCALE = 0.5
@@ -16,20 +16,24 @@ _HEAD_MM = 22.2  # a typical box's side in GWHD, at its nominal 0.3 mm per pixel
 
 
 def start_new(settings: dict[str, Any]) -> tuple[Detector, ModelInfo]:
+    return build_detector(_architecture(settings), settings["pretrained"]), new_info(settings)
+
+
+def new_info(settings: dict[str, Any]) -> ModelInfo:
     architecture = _architecture(settings)
     sides = [x for level in architecture.levels for x in (*level.min_sizes, *level.max_sizes)]
-    detector, head_px = build_detector(architecture, settings["pretrained"]), geometric_mean(sides)
+    head_px = geometric_mean(sides)
     origin = f"timm {architecture.backbone}" if settings["pretrained"] else "random weights"
     thresholds, gsd_mm = dict.fromkeys(NAMED, _UNCALIBRATED), _HEAD_MM * _USUAL_SCALE / head_px
-    return detector, ModelInfo(
+    return ModelInfo(
         architecture, _USUAL_SCALE, gsd_mm, head_px, thresholds, {"started_from": origin}
     )
 
 
 def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, ModelInfo]:
-    """NMS may change, and a second stage may be added or dropped: the other weights still fit."""
+    """NMS may change, and either second stage may come or go: the other weights still fit."""
     old = asdict(model.info.architecture) | {"pretrained": False}
-    for name in sorted(changes.keys() - {"nms_iou", "second_stage"}):
+    for name in sorted(changes.keys() - {"nms_iou", "second_stage", "classes"}):
         if changes[name] != old.get(name):
             raise UserError(
                 f"init= starts from a model whose model.{name} is {old.get(name)}, so it cannot be "
@@ -37,8 +41,9 @@ def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, Mod
             )
     detector = build_detector(architecture := _architecture(old | changes))
     weights = load_detector(model).state_dict()
-    if architecture.second_stage != model.info.architecture.second_stage:
-        weights = {name: x for name, x in weights.items() if not name.startswith("box_head.")}
+    for setting, part in (("second_stage", "box_head."), ("classes", "classifier.")):
+        if getattr(architecture, setting) != getattr(model.info.architecture, setting):
+            weights = {name: x for name, x in weights.items() if not name.startswith(part)}
     detector.load_state_dict(weights, strict=False)
     origin = {"started_from": model.info.provenance}
     return detector, replace(
@@ -47,6 +52,16 @@ def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, Mod
         provenance=origin,
         count_spread=None,
         usual_score=None,
+    )
+
+
+def with_kept_detection(info: ModelInfo, start: ModelInfo) -> ModelInfo:
+    """For a run in which only the classifier learns: it counts by the rule that it came with."""
+    return replace(
+        info,
+        count_spread=start.count_spread,
+        usual_score=start.usual_score,
+        provenance=info.provenance | {KEPT_DETECTION: True},
     )
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 class Truth(NamedTuple):
     boxes: Tensor  # (B, M, 4), padded; M is at least 1
     valid: Tensor  # (B, M), false for padding
+    classes: Tensor | None = None  # (B, M), places in the model's classes; -1 where unknown
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class DenseOutput:
     features: Tensor  # (B, C, H, W), the finest level after the head's convolutions
     domains: Tensor | None = None  # (B,), in training: each image's place in `domain_names`
     domain_names: Sequence[str] = ()
+    appearance: Tensor | None = None  # (B, C, H, W), which the classifier pools
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,13 @@ def _end(name: str, end: int, meaning: str) -> Column[Row]:
     return Column(name, int, value, meaning, lambda x: x.has_intervals)
 
 
+def _of_class(name: str) -> Column[Row]:
+    def value(row: Row) -> int | None:
+        return row.figures.classes.get(name, 0) if row.figures else None
+
+    return Column(f"class_{name}", int, value, f"The heads of the class {name}.")
+
+
 def _codes(row: Row) -> str:
     return " ".join(dict.fromkeys(x.code for x in row.reasons))
 
@@ -80,11 +87,12 @@ OF_PLOTS: tuple[Column[PlotRow], ...] = (
 
 
 def image_columns(summary: Summary) -> list[Column[ImageRow]]:
-    return [x for x in OF_IMAGES if x.needs(summary)]
+    return [*(x for x in OF_IMAGES if x.needs(summary)), *map(_of_class, summary.classes)]
 
 
 def plot_columns(summary: Summary) -> list[Column[PlotRow]]:
-    return [*layout_columns(summary), *(x for x in OF_PLOTS if x.needs(summary))]
+    own = (x for x in OF_PLOTS if x.needs(summary))
+    return [*layout_columns(summary), *own, *map(_of_class, summary.classes)]
 
 
 def layout_columns(summary: Summary) -> list[Column[PlotRow]]:
@@ -94,7 +102,12 @@ def layout_columns(summary: Summary) -> list[Column[PlotRow]]:
         name = f"plot_{title}" if title.lower() in taken else title
         return Column(name, str, lambda row: row.attributes[title], "")
 
-    taken = {*(x.name for x in OF_PLOTS), "fid", "geom"}
+    taken = {
+        *(x.name for x in OF_PLOTS),
+        *(f"class_{x}".lower() for x in summary.classes),
+        "fid",
+        "geom",
+    }
     return list(map(column, summary.plots[0].attributes))
 
 

@@ -4,14 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from wheatdet.counting.figures import Figures
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.attention import attention, figure_of
 from wheatdet.reports.pages import Figure, render
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
-from wheatdet.results.revision import counted_boxes
-from wheatdet.results.summarise import marks_of
 from wheatdet.results.summary import Summary
 from wheatdet.trials import statistics
 from wheatdet.trials.places import axes, fields
@@ -45,6 +44,8 @@ def count_page(results: CountResults, notes: list[str]) -> bytes:
         genotypes=genotypes,
         dates=sorted({date for means in genotypes.values() for date in means}),
         agreement=statistics.agreement(plots, value),
+        classes=Figures.total(summary.counted).classes,
+        colours=overlays.class_colours(summary.classes),
         flagged=attention(summary),
         pictures=_pictures(summary, results),
     )
@@ -60,8 +61,7 @@ def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
     )
     places = np.linspace(0, len(sound) - 1, min(_PICTURES - len(chosen), len(sound)))
     chosen += [sound[round(place)] for place in places]
-    edits = results.edits()
-    marks = {x: counted_boxes(x, marks_of(x, tuple(edits.get(x, ()))).boxes) for x in chosen}
+    heads = dict(zip(chosen, results.heads(chosen), strict=True))
 
     def picture(original: Subject) -> Figure | None:
         assert original.entry.count
@@ -69,17 +69,16 @@ def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
             source, shown = results.picture(original), ""
-            boxes = marks[original] / np.tile(source.to_stored, 2)
+            own = heads[original].moved(factor=1 / source.to_stored)
             if isinstance(row, ImageRow) and (
                 row.quadrat or max(source.size) * scale <= _WHOLE_WITHIN
             ):
                 zoom = min(overlays.THUMBNAIL_SIDE / max(source.size), 1)
-                image = overlays.draw_count(source, boxes, row, zoom)
+                image = overlays.draw_count(source, own, row, zoom, summary.classes)
             else:
                 whole = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * source.size
-                image = overlays.draw(
-                    source, {overlays.HEAD: boxes}, scale, whole if outline is None else outline
-                )
+                boxes = overlays.by_colour(own, summary.classes)
+                image = overlays.draw(source, boxes, scale, whole if outline is None else outline)
                 shown = "its middle is shown"
         except UserError:  # the file has gone since it was counted
             return None

@@ -13,14 +13,22 @@ from wheatdet.trials.quadrat_files import CORNERS
 from wheatdet.trials.rows import ImageRow
 
 
-def write_detections(path: Path, names: Sequence[str], heads: Iterable[Detections]) -> None:
+def write_detections(
+    path: Path, names: Sequence[str], heads: Iterable[Detections], classes: Sequence[str] = ()
+) -> None:
+    """`classes` are the model's."""
+    titles = ["image", "x1", "y1", "x2", "y2", "score", *(["class"] if classes else [])]
     with path.open("wb") as file:
-        file.write(b"" if all(map(str.isascii, names)) else BOM_UTF8)
-        file.write(as_csv([("image", "x1", "y1", "x2", "y2", "score")]))
+        file.write(b"" if all(map(str.isascii, [*names, *classes])) else BOM_UTF8)
+        file.write(as_csv([titles]))
         for name, found in zip(map(safe_path, names), heads, strict=True):
-            rows = zip(found.boxes.tolist(), found.scores, strict=True)
             # Scores in full, so that a threshold picks the same rows from the file.
-            lines = ((name, *(f"{x:.2f}" for x in box), str(score)) for box, score in rows)
+            own = [
+                map(str, found.scores),
+                *([map(safe_text, found.class_names())] if classes else []),
+            ]
+            rows = zip(found.boxes.tolist(), *own, strict=True)
+            lines = ((name, *(f"{x:.2f}" for x in box), *rest) for box, *rest in rows)
             file.write(as_csv(lines, is_start=False))
 
 

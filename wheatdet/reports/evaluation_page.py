@@ -54,11 +54,7 @@ def scored_picture(
 ) -> Figure | None:
     if not file:
         return None
-    found = result.kept(threshold)
-    claimed = result.claimed[: len(found)]
-    hits, false = found[claimed >= 0], found[claimed < 0]
-    missed = np.delete(result.gt_boxes, claimed[claimed >= 0], axis=0)
-    boxes = {overlays.HEAD: hits, overlays.MISS: missed, overlays.FALSE_ALARM: false}
+    hits, missed, false = (boxes := overlays.scored_boxes(result, threshold)).values()
     try:
         url = overlays.thumbnail(Photo(file), boxes)
     except ImageError:  # a table of predictions can be scored without its images

@@ -1,6 +1,5 @@
 """results.gpkg: the heads and the plots as map layers, with a person's corrections."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import geopandas
@@ -12,9 +11,6 @@ from wheatdet.data.boxes import Detections
 from wheatdet.data.names import distinct_names
 from wheatdet.reports.columns import plot_columns
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.library import Subject
-from wheatdet.results.revision import counted_boxes
-from wheatdet.results.summarise import marks_of
 
 _VERSION = {"VERSION": "1.3"}  # older QGIS releases warn about 1.4
 _TYPES = {int: "Int64", float: "float64", bool: "bool", str: "object"}
@@ -25,10 +21,12 @@ def write_geopackage(results: CountResults, path: Path) -> None:
     for entry, row in summary.by_entry.items():
         if entry.count and (mosaic := entry.count.mosaic) and mosaic.crs:
             own = [x for x, y in summary.by_subject.items() if x.entry is entry and not y.excluded]
-            heads = Detections.join([] if row.duplicate_of else list(_heads(results, own)))
+            own = [x for x in own if x.tally and not row.duplicate_of]
+            heads = Detections.join(list(results.heads(own)))
             heads = heads[np.sort(np.unique(heads.boxes, axis=0, return_index=True)[1])]
             boxes = geopandas.GeoSeries(shapely.box(*heads.boxes.astype(float).T), crs=mosaic.crs)
             fields = {"image": [row.name] * len(heads), "score": heads.scores}
+            fields |= {"class": heads.class_names()} if summary.classes else {}
             layer = geopandas.GeoDataFrame(fields, geometry=boxes.affine_transform(mosaic.to_map))
             layers.append(
                 layer if not layers or layer.crs == layers[0].crs else layer.to_crs(layers[0].crs)
@@ -47,19 +45,3 @@ def write_geopackage(results: CountResults, path: Path) -> None:
         shapes = shapely.from_wkb([read.shapes.wkb[places[x.key]] for x in summary.plots])
         layer = geopandas.GeoDataFrame(table, geometry=shapes, crs=read.shapes.crs)
         layer.to_file(path, layer="plots")
-
-
-def _heads(results: CountResults, subjects: list[Subject]) -> Iterator[Detections]:
-    """A head that a person added or moved has no score."""
-    edits = results.edits()
-    for subject in subjects:
-        if subject.tally and subject not in edits:
-            yield subject.tally.detections.heads
-        elif subject.tally:
-            own = subject.tally.detections.heads
-            scores = dict(
-                zip(map(bytes, own.boxes.astype(float).round(2)), own.scores, strict=True)
-            )
-            boxes = counted_boxes(subject, marks_of(subject, tuple(edits[subject])).boxes)
-            found = [scores.get(bytes(x), np.nan) for x in boxes.astype(float).round(2)]
-            yield Detections(boxes, np.array(found, np.float32))

@@ -1,5 +1,6 @@
 """How a count's figures were made, in words for a methods section."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheatdet import __version__
@@ -9,14 +10,17 @@ from wheatdet.results.library import Library
 from wheatdet.results.records import ModelUsed
 
 
-def model_name(path: Path | None) -> str:
-    if name := bundled_name(path):
-        return f"the {name} model"
-    return path.name if path else "a model in memory"
+def model_name(files: Sequence[Path]) -> str:
+    names = [f"the {name} model" if (name := bundled_name(x)) else x.name for x in files]
+    if len(set(names)) < len(names):
+        names = [f"{x.parent.name}/{x.name}" for x in files]
+    return (
+        f"an ensemble of {', '.join(names)}" if names[1:] else "".join(names) or "a model in memory"
+    )
 
 
 def model_used(counter: HeadCounter) -> ModelUsed:
-    path, fingerprint = counter.model.path, counter.model.fingerprint()
+    name, fingerprint = model_name(counter.model.files), counter.model.fingerprint()
     threshold = counter.options["threshold"]
     settings = {
         "model": fingerprint,
@@ -27,14 +31,13 @@ def model_used(counter: HeadCounter) -> ModelUsed:
     }
     follows = ", lower or higher with each picture's own scores" if counter.usual_score else ""
     described = {
-        "Counted by": f"wheatdet {__version__}, with {model_name(path)} ({fingerprint[:12]})",
+        "Counted by": f"wheatdet {__version__}, with {name} ({fingerprint[:12]})",
         "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),
         "Score threshold": f"{counter.threshold:.3f}{follows}",
     }
     synthetic = bool(counter.info.provenance.get("synthetic_data"))
-    return ModelUsed(
-        settings, counter.threshold, described, counter.spread, synthetic, bundled_name(path)
-    )
+    own = bundled_name(counter.model.path), tuple(counter.info.classes)
+    return ModelUsed(settings, counter.threshold, described, counter.spread, synthetic, *own)
 
 
 def describe_method(library: Library) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial, reduce
 from pathlib import Path
@@ -28,12 +28,15 @@ class Blob:
         self._data, self._folder, self.address = data, folder, address
 
     @classmethod
-    def of(cls, found: Detections) -> Self:
-        return cls(np.c_[found.boxes, found.scores].astype("<f4").tobytes())
+    def of(cls, found: Detections, classes: Sequence[str] = ()) -> Self:
+        """With `classes`, a sixth column has each head's place among them."""
+        places = [list(map(classes.index, found.class_names()))] if classes else []
+        return cls(np.column_stack([found.boxes, found.scores, *places]).astype("<f4").tobytes())
 
-    def detections(self) -> Detections:
-        values = np.frombuffer(self.read(), "<f4").reshape(-1, 5)
-        return Detections(as_boxes(values[:, :4]), values[:, 4])
+    def detections(self, classes: Sequence[str] = ()) -> Detections:
+        values = np.frombuffer(self.read(), "<f4").reshape(-1, 6 if classes else 5)
+        names = np.array(classes)[values[:, 5].astype(int)] if classes else None
+        return Detections(as_boxes(values[:, :4]), values[:, 4], names)
 
     def store(self, folder: Path, name: str) -> Address:
         if not self.address:

@@ -27,7 +27,7 @@ _BOX = ("x1", "y1", "x2", "y2")
 _COLUMNS = ("edit", "image", "region", "action", *_BOX, "value", "time", "picture", "rows")
 # How many of the four coordinates each action has, in the order of an edit's steps.
 _ACTIONS = dict.fromkeys("check uncheck exclude include plot date distinct undo".split(), 0)
-_ACTIONS |= {"head": 4, "corner": 2, "remove": 4, "add": 4}
+_ACTIONS |= {"head": 4, "corner": 2, "remove": 4, "add": 4, "class": 4}
 AS_THEY_ARE = "as they are"  # a typed check that lists no heads
 _PATIENCE = 20  # seconds
 

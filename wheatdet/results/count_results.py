@@ -1,6 +1,7 @@
 """A results folder, opened: its records, its corrections, and what follows from them."""
 
 import json
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import ImageSource
+from wheatdet.data.boxes import Detections
 from wheatdet.errors import UserError
 from wheatdet.memory import in_bulk
 from wheatdet.outputs.ledger import JOURNAL
@@ -18,7 +20,8 @@ from wheatdet.results.library import Library, Subject
 from wheatdet.results.log import Log
 from wheatdet.results.migrations.opening import open_log
 from wheatdet.results.replay import CorrectedBoxes, replay
-from wheatdet.results.summarise import summarise
+from wheatdet.results.revision import corrected, counted
+from wheatdet.results.summarise import marks_of, summarise
 from wheatdet.results.summary import Summary
 from wheatdet.results.targets import edits_by_subject
 from wheatdet.results.whereabouts import Whereabouts
@@ -91,6 +94,17 @@ class CountResults:
         assert subject.tally
         edits = self.edits().get(subject, [])
         return replay(subject.tally.detections.heads.boxes, edits)
+
+    def heads(self, subjects: Iterable[Subject]) -> Iterator[Detections]:
+        """Of each subject, which must have a tally, with its corrections."""
+        edits = self.edits()
+        for subject in subjects:
+            assert subject.tally
+            if subject in edits:
+                marks = marks_of(subject, tuple(edits[subject]))
+                yield counted(subject, corrected(subject.tally, marks))
+            else:
+                yield subject.tally.detections.heads
 
     def file_of(self, subject: Subject) -> Path:
         seen = subject.entry.seen

@@ -9,13 +9,13 @@ from wheatdet.counting.ground import GroundScale
 from wheatdet.trials.layouts.plot_files import LayoutOptions
 
 SCALES = ("gsd_mm", "area_m2", "height_m", "quadrat_m")
-FILES = ("model", "quadrats", "plots", "template")
+FILES = ("quadrats", "plots", "template")
 OF_THE_LAYOUT = ("plots_sheet", "plot_id", "name_pattern", "encoding", "plots_layer")
 ROLES = ("site_column", "genotype_column")  # of the layout too, where its titles do not say
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    model: str | None = None
+    model: str | list[str] | None = None
     threshold: str | float | None = None
     scale: str | float | None = None
     tile: int | None = None
@@ -44,9 +44,17 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if unknown := typed.keys() - set(cls.__struct_fields__):
             raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
         own = {x: str(y) if isinstance(y, Path) else y for x, y in typed.items() if y is not None}
+        if isinstance(models := own.pop("model", ()), str | Path):
+            models = [models]
+        if models := list(map(str, models)):  # type: ignore[call-overload]
+            own["model"] = models if models[1:] else models[0]
         own |= GroundScale.of(*map(own.get, SCALES)).as_options()  # type: ignore[arg-type]
         own = {x: y.item() if hasattr(y, "item") else y for x, y in own.items()}  # NumPy's
         return msgspec.convert(own, cls, strict=False)
+
+    @property
+    def models(self) -> list[str]:
+        return self.model if isinstance(self.model, list) else [self.model] if self.model else []
 
     @property
     def ground(self) -> GroundScale:

@@ -16,6 +16,7 @@ from wheatdet.counting.review.reasons import Reason
 from wheatdet.data.boxes import Detections
 from wheatdet.data.images.clues import Tags
 from wheatdet.data.images.resampling import Window
+from wheatdet.models.model_file import ModelInfo
 from wheatdet.results.blobs import Blob
 from wheatdet.results.options import Options
 from wheatdet.trials.layout import Layout
@@ -38,14 +39,11 @@ class StoredDetections(Part, frozen=True):
     threshold: float
     ground: Window | None  # whose edge cuts heads
     side: float  # of a typical head
-
-    @classmethod
-    def of(cls, found: Detections, threshold: float, ground: Window | None, side: float) -> Self:
-        return cls(Blob.of(found.above(min(FAINTEST, threshold))), threshold, ground, side)
+    classes: tuple[str, ...] = ()  # of the model
 
     @property
     def candidates(self) -> Detections:
-        return self.packed.detections()
+        return self.packed.detections(self.classes)
 
     @property
     def heads(self) -> Detections:
@@ -62,9 +60,10 @@ class Tally(Part, frozen=True):
     fitting_gsd_mm: float | None = None
 
     @classmethod
-    def of(cls, count: Count, head_px: float) -> Self:
-        side = head_px / count.scale
-        found = StoredDetections.of(count.candidates, count.threshold, count.ground, side)
+    def of(cls, count: Count, info: ModelInfo) -> Self:
+        packed = Blob.of(count.candidates.above(min(FAINTEST, count.threshold)), info.classes)
+        side = info.head_px / count.scale
+        found = StoredDetections(packed, count.threshold, count.ground, side, tuple(info.classes))
         return cls(count.figures, count.reasons, found, count.confidence, count.fitting_gsd_mm)
 
 
@@ -98,6 +97,7 @@ class ModelUsed(Part, frozen=True):
     spread: dict[str, float] | None = None
     synthetic: bool = False
     bundled: str = ""  # its name, if it comes with wheatdet
+    classes: tuple[str, ...] = ()
 
 
 class Input(Part, frozen=True):

@@ -15,13 +15,14 @@ from wheatdet.data.images.resampling import Window
 from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
 
 _SAME_HEAD = 0.3  # IoU
-_BY_HAND = "added"
+_BY_HAND, _FOUND = "added", "found"
 
 
 @dataclass
 class CorrectedBoxes:
     boxes: np.ndarray
     by_hand: np.ndarray = field(init=False)
+    named: np.ndarray = field(init=False)  # each head's class, where a person settled it
     changed: bool = False  # the heads
     checked: bool = False
     within: Window | None = None  # the ground that the check covers; None is all
@@ -33,6 +34,7 @@ class CorrectedBoxes:
 
     def __post_init__(self) -> None:
         self.by_hand = np.zeros(len(self.boxes), bool)
+        self.named = np.full(len(self.boxes), "", object)
 
     def step(self, action: str, box: Sequence[float]) -> Step:
         """Add or remove a box, and return the step that does so again."""
@@ -40,17 +42,21 @@ class CorrectedBoxes:
         self.apply(step)
         return step
 
-    def snapshot(self, within: Window | None) -> list[Step]:
-        """Checking fixes every head, so that no later model changes the count."""
-        pairs = zip(self.boxes.tolist(), self.by_hand, strict=True)
-        heads = (Step("head", box, _BY_HAND if own else "") for box, own in pairs)
+    def snapshot(self, within: Window | None, classes: Sequence[str] = ()) -> list[Step]:
+        """Checking fixes every head, and its class, so that no later model changes the count."""
+        values = [_BY_HAND if x else "" for x in self.by_hand]
+        if classes:
+            values = [f"{x or _FOUND} {name}" for x, name in zip(values, classes, strict=True)]
+        heads = (Step("head", *x) for x in zip(self.boxes.tolist(), values, strict=True))
         # Without a word, a French spreadsheet would take the four for one number.
         return [Step("check", value="within {} {} {} {}".format(*within) if within else ""), *heads]
 
     def restore(self, check: Step, heads: Sequence[Step]) -> None:
         """A check covers only the frame that the person saw. Beyond it, the model holds."""
-        others, own = self.boxes[~self.by_hand], as_boxes([x.box for x in heads])
-        self.boxes, self.by_hand = own, np.array([x.value == _BY_HAND for x in heads], bool)
+        others, words = self.boxes[~self.by_hand], [x.value.partition(" ") for x in heads]
+        self.boxes = as_boxes([x.box for x in heads])
+        self.by_hand = np.array([x[0] == _BY_HAND for x in words], bool)
+        self.named = np.array([x[2] for x in words], object)
         self.checked = self.changed = True
         sides = [int(x) for x in check.value.split() if x.isdecimal()]
         self.within = (sides[0], sides[1], sides[2], sides[3]) if len(sides) == 4 else None
@@ -61,10 +67,11 @@ class CorrectedBoxes:
             x, y = centres(boxes).T
             return (x < sides[0]) | (y < sides[1]) | (x > sides[2]) | (y > sides[3])
 
-        kept = self.by_hand | ~is_beyond(own)
-        own, by_hand, new = own[kept], self.by_hand[kept], others[is_beyond(others)]
-        new = new[ious(new, own[by_hand]).max(axis=1, initial=0) < _SAME_HEAD]
-        self.boxes, self.by_hand = np.r_[own, new], np.r_[by_hand, np.zeros(len(new), bool)]
+        self._keep(self.by_hand | ~is_beyond(self.boxes))
+        new = others[is_beyond(others)]
+        self._add(
+            new[ious(new, self.boxes[self.by_hand]).max(axis=1, initial=0) < _SAME_HEAD], False
+        )
 
     def overlap(self, box: Sequence[float]) -> np.ndarray:
         return ious(as_boxes(box), self.boxes)[0]
@@ -74,14 +81,24 @@ class CorrectedBoxes:
         now = np.count_nonzero(overlap >= _SAME_HEAD)
         then = int(step.value) if step.value.isdecimal() else now
         if now > then if adding else now >= max(then, 1):
-            kept = np.arange(len(overlap)) != overlap.argmax()
-            self.boxes, self.by_hand = self.boxes[kept], self.by_hand[kept]
+            self._keep(np.arange(len(overlap)) != overlap.argmax())
         if adding:
-            self.boxes, self.by_hand = (
-                np.r_[self.boxes, as_boxes(step.box)],
-                np.r_[self.by_hand, True],
-            )
+            self._add(as_boxes(step.box), True)
         self.changed = True
+
+    def name(self, step: Step) -> None:
+        if (overlap := self.overlap(step.box)).max(initial=0) >= _SAME_HEAD:
+            self.named[overlap.argmax()], self.changed = step.value, True
+
+    def _keep(self, kept: np.ndarray) -> None:
+        self.boxes, self.by_hand, self.named = (
+            x[kept] for x in (self.boxes, self.by_hand, self.named)
+        )
+
+    def _add(self, boxes: np.ndarray, by_hand: bool) -> None:
+        self.boxes = np.r_[self.boxes, boxes]
+        self.by_hand = np.r_[self.by_hand, np.full(len(boxes), by_hand)]
+        self.named = np.r_[self.named, np.full(len(boxes), "", object)]
 
 
 def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
@@ -108,4 +125,6 @@ def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
         for step in edit.steps:
             if step.action in ("add", "remove"):
                 marks.apply(step)
+            elif step.action == "class":
+                marks.name(step)
     return marks

@@ -9,12 +9,13 @@ from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat, within
 from wheatdet.counting.quadrat.surround import covers
 from wheatdet.counting.review.reasons import Reason, because, without
-from wheatdet.data.boxes import centres
+from wheatdet.data.boxes import Detections, centres
 from wheatdet.results.library import Subject
 from wheatdet.results.records import Counted, Tally
 from wheatdet.results.replay import CorrectedBoxes
 
 NOT_LOOKED_AT = "not_looked_at"
+_ROUNDING = 0.02  # pixels; corrections.csv keeps two decimals
 _SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 
 
@@ -44,28 +45,48 @@ def revise(
         gsd_mm, area_m2, reasons = _gauged(count, tally, ground, quadrat)
         now = now._replace(gsd_mm=gsd_mm, reasons=reasons)
     found, bounds = tally.detections, quadrat.corners if quadrat and area_m2 else None
-    own = _inside(found.heads.boxes, bounds)
-    boxes = counted_boxes(subject, marks.boxes, bounds) if marks else own
+    own = _inside(found.heads, bounds)
+    heads = counted(subject, corrected(tally, marks), bounds) if marks else own
     edge = None if bounds else found.ground
-    figures = Figures.of(boxes, area_m2, edge, found.side, model_heads=len(own))
+    figures = Figures.of(heads, area_m2, edge, found.side, model_heads=len(own))
     frame = quadrat if bounds else None
     checked = bool(marks and marks.checked and covers(marks.within, count.size, frame))
     reasons = without(now.reasons, "check") if checked else now.reasons
     return now._replace(figures=figures, reasons=reasons, checked=checked)
 
 
-def counted_boxes(
-    subject: Subject, boxes: np.ndarray, corners: list[list[float]] | None = None
-) -> np.ndarray:
+def corrected(tally: Tally, marks: CorrectedBoxes) -> Detections:
+    """The heads as a person left them. One that they drew or moved has no score.
+
+    A head has the class that they gave it; else that of the model's box there, or else the first.
+    """
+    stored = tally.detections
+    if not marks.changed:
+        return stored.heads
+    from scipy.spatial import KDTree  # it is slow to import
+
+    found = stored.candidates
+    distance, nearest = KDTree(found.boxes).query(marks.boxes, distance_upper_bound=stored.side / 2)
+    scores = np.r_[found.scores, np.float32("nan")][np.where(distance < _ROUNDING, nearest, -1)]
+    if not stored.classes:
+        return Detections(marks.boxes, scores)
+    guesses = np.array([*found.class_names(), stored.classes[0]])[nearest]
+    names = [x if x in stored.classes else y for x, y in zip(marks.named, guesses, strict=True)]
+    return Detections(marks.boxes, scores, np.array(names, str))
+
+
+def counted(
+    subject: Subject, heads: Detections, corners: list[list[float]] | None = None
+) -> Detections:
     """Those in the frame or the plot. Heads may have been checked inside another outline."""
     mosaic = subject.entry.count.mosaic if subject.entry.count else None
     if mosaic and mosaic.to_stored and subject.region is not None:
-        return _inside(boxes, np.multiply(mosaic.regions[subject.region].outline, mosaic.to_stored))
-    return _inside(boxes, corners)
+        return _inside(heads, np.multiply(mosaic.regions[subject.region].outline, mosaic.to_stored))
+    return _inside(heads, corners)
 
 
-def _inside(boxes: np.ndarray, outline: np.ndarray | list[list[float]] | None) -> np.ndarray:
-    return boxes if outline is None else boxes[within(outline, centres(boxes))]
+def _inside(heads: Detections, outline: np.ndarray | list[list[float]] | None) -> Detections:
+    return heads if outline is None else heads[within(outline, centres(heads.boxes))]
 
 
 def _gauged(

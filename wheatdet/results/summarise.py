@@ -76,7 +76,8 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     intervals = bool(spread) or any(x.figures and x.figures.interval for x in images.values())
     placed = bool(library.matcher) or any(x.entry.date or x.marks.date for x in photos)
     warning = "" if spread else job_warning(unsure)
-    return Summary(images, rows, plots, without, notes, warning, intervals, placed)
+    classes = library.call.model.classes
+    return Summary(images, rows, plots, without, notes, warning, intervals, placed, classes)
 
 
 @lru_cache(20_000)  # the page asks again after each edit

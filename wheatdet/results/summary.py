@@ -21,6 +21,7 @@ class Summary:
     warning: str = ""  # about the job as a whole
     has_intervals: bool = False
     is_placed: bool = False  # its images have plots, or dates that the user gave
+    classes: tuple[str, ...] = ()  # of the model
 
     @cached_property
     def images(self) -> list[ImageRow]:
@@ -47,6 +48,9 @@ class Summary:
     def lines(self) -> list[str]:
         counted = len(self.counted)
         lines = [f"{self.heads:,} visible heads in {_many(counted, 'image')}."]
+        if self.classes and self.heads:
+            each = ((x, Figures.total(self.counted).classes.get(x, 0)) for x in self.classes)
+            lines.append("; ".join(f"{x}: {n:,} ({n / self.heads:.1%})" for x, n in each) + ".")
         if self.heads_per_m2 is not None:
             lines.append(
                 f"{self.heads_per_m2:.1f} heads per square metre, where the area is known."

@@ -67,15 +67,17 @@ class Whereabouts:
         """With the files that were typed, as they are stored."""
         files = {x: y for x in FILES if (y := getattr(options, x))}
         stored = {x: self.stored(Path(y).expanduser()) for x, y in files.items()}
-        if (model := options.model) and names_a_bundled_model(model):
-            stored["model"] = model
-        elif model and (name := bundled_name(Path(model))):  # its path changes with an upgrade
-            stored["model"] = name
-        return options.replace(**stored)
+        # A bundled model goes by its name, because its path changes with an upgrade.
+        models = [
+            x
+            if names_a_bundled_model(x)
+            else bundled_name(Path(x)) or self.stored(Path(x).expanduser())
+            for x in options.models
+        ]
+        return options.replace(**stored, model=Options.of(model=models).model)
 
-    def model_of(self, options: Options) -> Path:
-        model = options.model or "bundled"
-        return BUNDLED.get(model) or self.path_of(model)
+    def models_of(self, options: Options) -> list[Path]:
+        return [BUNDLED.get(x) or self.path_of(x) for x in options.models or ["bundled"]]
 
     def settings(self, options: Options) -> Settings:
         return Settings(options, self.origin, _relative(self.origin, self.root))

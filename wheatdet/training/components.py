@@ -13,6 +13,7 @@ _TRUSTED = {
     *(f"wheatdet.models.{name}" for name in ("matchers", "losses", "muon", "schedules")),
     *("wheatdet.data.augment", "wheatdet.training.callbacks", "torch.optim.lr_scheduler"),
     *("lightning.pytorch.callbacks", "lightning.pytorch.loggers", "torch.optim", "timm.optim"),
+    "albumentations",
 }
 
 
@@ -20,10 +21,8 @@ def build(key: str, config: Any, *arguments: Any, **where_taken: Any) -> Any:
     """Build the part at `key`, with those of `where_taken` that it takes and has no value for."""
     if not isinstance(config, dict) or not config.get("_target_"):
         raise UserError(f"Wrong override: {key} needs a _target_, the class to build.")
-    _check_targets(config)
+    _check_targets(key, config)
     parameters = inspect.signature(_class_named(config["_target_"])).parameters
-    if all(x.kind != x.VAR_KEYWORD for x in parameters.values()):
-        refuse_unknown(config.keys() - {"_target_"}, parameters, f"{key}.")
     taken = {x: value for x, value in where_taken.items() if x in parameters and x not in config}
     try:
         return instantiate(config, _convert_="all", _partial_=True)(*arguments, **taken)
@@ -54,11 +53,13 @@ def _class_named(target: str) -> Any:
     return found
 
 
-def _check_targets(node: Any) -> None:
+def _check_targets(key: str, node: Any) -> None:
     if isinstance(node, str) and "${" in node:
         raise UserError(f"The setting {node!r} holds an unresolved interpolation.")
     if isinstance(node, dict) and "_target_" in node:
-        _class_named(node["_target_"])
+        parameters = inspect.signature(_class_named(node["_target_"])).parameters
+        if all(x.kind != x.VAR_KEYWORD for x in parameters.values()):
+            refuse_unknown(node.keys() - {"_target_", "_partial_", "_args_"}, parameters, f"{key}.")
     if isinstance(node, dict | list | tuple):
-        for child in node.values() if isinstance(node, dict) else node:
-            _check_targets(child)
+        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+            _check_targets(f"{key}.{name}", child)

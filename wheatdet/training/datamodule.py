@@ -2,13 +2,14 @@
 
 import signal
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from lightning import LightningDataModule, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import distributed
 from torch.utils.data import DataLoader
 
@@ -18,7 +19,10 @@ from wheatdet.data.augment.crops import CropSequence
 from wheatdet.data.labels.training_set import TrainingSet, prepare_data
 from wheatdet.errors import UserError
 from wheatdet.jobs.evaluation.detect import own_labels
-from wheatdet.models.model_file import ModelInfo
+from wheatdet.models.architecture import class_names
+from wheatdet.models.model_file import KEPT_DETECTION, ModelInfo
+from wheatdet.models.starting import new_info
+from wheatdet.quiet import hushed
 from wheatdet.settings.rules import Config, validate
 from wheatdet.training.components import build, with_defaults
 from wheatdet.training.config import defaults
@@ -28,9 +32,11 @@ from wheatdet.training.io import progress_in
 
 
 class DetectorDataModule(LightningDataModule):
-    """`settings` are those of the config's `data` section. The scale is by default the model's."""
+    """`settings` are those of the config's `data` section.
 
-    trainer: Trainer
+    The scale and the classes are by default the model's; without a Trainer, the default model's.
+    """
+
     data: TrainingSet
 
     def __init__(
@@ -47,20 +53,33 @@ class DetectorDataModule(LightningDataModule):
         validate(usual | {"data": self.settings}, usual)
         self.seed, self.scale, self.crops_done = seed, scale, 0
         self.own_labels: list[dict[str, Any]] = []
+        self._read_alone = True  # or not at all: a Trainer's model may need another scale
         if not callable(augment):
             augment = build("augment", with_defaults(usual["augment"], augment))
         self.augment: Any = augment
 
-    def setup(self, stage: str) -> None:
-        if not hasattr(self, "data"):
+    def setup(self, stage: str | None = None) -> None:
+        if not self.trainer:
+            usual = defaults()["model"] | {"classes": class_names(self.settings["classes"])}
+            self.read(new_info(usual))
+        elif self._read_alone:
             self.read(self.trainer.lightning_module.info)  # type: ignore[arg-type]
-        self.batch_size, self.workers = loader_settings(self.settings, self.trainer)
+        self._read_alone = not self.trainer
+        self.batch_size, self.workers = loader_settings(self.settings, self._trainer)
+
+    @property
+    def _trainer(self) -> Trainer:
+        return self.trainer or _one_processor()
 
     def read(self, info: ModelInfo) -> None:
         """Read, check and split the labels, and scale them for this model."""
+        if class_names(self.settings["classes"]) not in ([], info.classes):
+            raise UserError("Give DetectorModule the same classes as DetectorDataModule.")
+        self._read_alone = False
         known = info.provenance.get("data_fingerprint")
         scale = info.scale if known or not self.scale else self.scale
-        prepare = partial(prepare_data, self.settings, self.seed, scale, info.head_px)
+        settings = self.settings | {"classes": info.classes}
+        prepare = partial(prepare_data, settings, self.seed, scale, info.head_px)
         self.data = prepare()
         if known and known != self.data.fingerprint and "split" not in info.provenance:
             as_it_was = prepare(keep_repeated_boxes=True)  # a run of 0.1.0 kept them
@@ -80,7 +99,10 @@ class DetectorDataModule(LightningDataModule):
             "data_fingerprint": data.fingerprint,
             "seed": self.seed,
             "split": data.ids,
-        }
+        } | ({KEPT_DETECTION: True} if info.keeps_detection else {})
+        if info.keeps_detection and not self.settings["gsd_mm"]:
+            gsd_mm = info.gsd_mm * data.scale / info.scale
+            return replace(info, scale=data.scale, gsd_mm=gsd_mm, provenance=provenance)
         if not (gsd_mm := self.settings["gsd_mm"]):
             # Without a known resolution, heads are taken to be as large on the ground as before.
             head_mm = data.head_mm or info.head_px / info.scale * info.gsd_mm
@@ -92,7 +114,7 @@ class DetectorDataModule(LightningDataModule):
         )
 
     def train_dataloader(self) -> DataLoader[Any]:
-        cache_bytes = self.settings["cache_gb"] * 2**30 / self.trainer.num_devices
+        cache_bytes = self.settings["cache_gb"] * 2**30 / self._trainer.num_devices
         balance, shared = self.settings["balance"], self.workers > 0
         if self.data.unlabelled and not self.own_labels:  # a resumed run has them already
             self.own_labels = self._label_together()
@@ -101,36 +123,36 @@ class DetectorDataModule(LightningDataModule):
         return DataLoader(
             CropDataset(crops, self.batch_size),
             batch_size=None,
-            sampler=ResumableSampler(self._epoch),
+            sampler=ResumableSampler(self._epoch, self._drawn),
             num_workers=self.workers,
             persistent_workers=shared,
-            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+            pin_memory=self._trainer.strategy.root_device.type == "cuda",
             worker_init_fn=_start_worker,
         )
 
     def val_dataloader(self) -> np.ndarray:
         """Each image on one rank only, but as many batches on each: DDP would wait otherwise."""
-        images, ranks = len(self.data.validated), self.trainer.world_size
+        images, ranks = len(self.data.validated), self._trainer.world_size
         indices = np.r_[:images, [-1] * (-images % (self.batch_size * ranks))].astype(int)
-        return indices[self.trainer.global_rank :: ranks].reshape(-1, self.batch_size)
+        return indices[self._trainer.global_rank :: ranks].reshape(-1, self.batch_size)
 
     def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if isinstance(batch, UserError):
             raise batch
         if isinstance(batch, Batch):
-            self.crops_done += self.batch_size * self.trainer.world_size
+            self.crops_done += self.batch_size * self._trainer.world_size
         return batch
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "crops_done": self.crops_done,
-            "ranks": self.trainer.world_size,
+            "ranks": self._trainer.world_size,
             "own_labels": self.own_labels,
         }
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         """On another number of devices, the run stays at the same place in its epoch."""
-        ranks, state = self.trainer.world_size, checkpoint.get(type(self).__qualname__)
+        ranks, state = self._trainer.world_size, checkpoint.get(type(self).__qualname__)
         if state is None:  # from 0.1.0, which counted batches
             before = progress_in(checkpoint)["ranks"] or ranks
             crops = progress_in(checkpoint)["batches"] * self.batch_size * before
@@ -144,17 +166,30 @@ class DetectorDataModule(LightningDataModule):
             }
 
     def _label_together(self) -> list[dict[str, Any]]:
-        module: Any = self.trainer.lightning_module
-        images, ranks = self.data.unlabelled, self.trainer.world_size
-        shares = [own_labels(module.teacher, images[self.trainer.global_rank :: ranks])] * ranks
+        teacher = getattr(self._trainer.lightning_module, "teacher", None)
+        images, ranks = self.data.unlabelled, self._trainer.world_size
+        shares = [own_labels(teacher, images[self._trainer.global_rank :: ranks])] * ranks
         if ranks > 1:
             distributed.all_gather_object(shares, shares[0])
         return [shares[i % ranks][i // ranks] for i in range(len(images))]
 
+    def _drawn(self) -> None:
+        """A Trainer counts a batch only when it takes it, since workers draw ahead."""
+        if not self.trainer:
+            self.crops_done += self.batch_size
+
     def _epoch(self) -> range:
-        stride = self.batch_size * self.trainer.world_size
-        first = self.crops_done + self.batch_size * self.trainer.global_rank
+        stride = self.batch_size * self._trainer.world_size
+        first = self.crops_done + self.batch_size * self._trainer.global_rank
         return range(first, first + self.settings["crops_per_image"] * len(self.data.train), stride)
+
+
+@cache
+def _one_processor() -> Trainer:
+    """It stands in where the data is used without a Trainer, and never runs."""
+    with hushed("lightning.pytorch.utilities"):
+        alone = [LightningEnvironment()]
+        return Trainer(accelerator="cpu", devices=1, plugins=alone, barebones=True)  # type: ignore[arg-type]
 
 
 def _start_worker(_: int) -> None:

@@ -17,8 +17,9 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.thresholds import calibrated
+from wheatdet.models.architecture import class_names
 from wheatdet.models.model_file import METADATA_KEY, ModelFile, ModelInfo, read_model
-from wheatdet.models.starting import start_from, start_new
+from wheatdet.models.starting import start_from, start_new, with_kept_detection
 from wheatdet.models.structures import Objective
 from wheatdet.plugins import add_plugins
 from wheatdet.settings.rules import Config, refuse_unknown
@@ -36,7 +37,10 @@ _NOT_THE_OPTIMIZERS = ("name", "warmup_steps", "average_decay", "frozen")
 
 
 class DetectorModule(LightningModule):
-    """Each dict holds changes to the config section of its name. `init` is a starting model."""
+    """Each dict holds changes to the config section of its name. `init` is a starting model.
+
+    `classes` are the config's `data.classes`; by default, those of `init`.
+    """
 
     def __init__(
         self,
@@ -48,10 +52,13 @@ class DetectorModule(LightningModule):
         seed: int | None = None,
         compile: bool = False,
         plugins: Sequence[str] = (),
+        classes: Sequence[str] | None = None,
     ) -> None:
         super().__init__()
         add_plugins(plugins)
         usual, model, objective = defaults(), model or {}, objective or {}
+        if classes is not None:
+            model = model | {"classes": class_names(classes)}
         if seed is not None:
             torch.manual_seed(seed)
         self.teacher = read_model(init) if init else None  # it labels the unlabelled images
@@ -73,8 +80,17 @@ class DetectorModule(LightningModule):
         modules = {name: part for name, part in self.detector.named_modules() if name}
         refuse_unknown(frozen := self.hparams["optimizer"]["frozen"], modules, "optimizer.frozen=")
         self.frozen = [modules[x].requires_grad_(False) for x in frozen]
+        learning = {x for x, y in self.named_parameters() if y.requires_grad}
+        if not learning:
+            raise UserError(
+                "Every part is frozen, so nothing would learn. To learn only classes, name them: "
+                "data.classes=[NAME,...]."
+            )
+        if self.teacher and all(x.startswith("detector.classifier.") for x in learning):
+            self.info = with_kept_detection(self.info, self.teacher.info)
         self.least_fraction = 0.0  # of the schedule, by the epochs or a time budget
         self._results: dict[int, ImageResult] = {}
+        self.results: list[ImageResult] = []  # of the last validation
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
@@ -102,7 +118,7 @@ class DetectorModule(LightningModule):
         weights = {name: x.cpu().numpy().copy() for name, x in self.detector.state_dict().items()}
         return ModelFile(self.info, weights)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         return self.detector(images)
 
     def on_fit_start(self) -> None:
@@ -148,7 +164,8 @@ class DetectorModule(LightningModule):
         if not self.trainer.sanity_checking:
             results = [x for _, x in sorted(pair for share in shares for pair in share.items())]
             scored = len(self.trainer.datamodule.data.val)  # type: ignore[attr-defined]
-            self.info = calibrated(self.info, results[:scored], self.global_step, results[scored:])
+            self.results = results[:scored]
+            self.info = calibrated(self.info, self.results, self.global_step, results[scored:])
             self.scores = self.info.provenance["validation"]
             self.log_dict({f"val_{name}": x for name, x in self.scores.items()}, sync_dist=True)
 

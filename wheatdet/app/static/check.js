@@ -69,9 +69,11 @@ export async function checkScreen(page, id, key, left) {
     "+": () => viewer.zoomer.viewport.zoomBy(1.6).applyConstraints(),
     "-": () => viewer.zoomer.viewport.zoomBy(1 / 1.6).applyConstraints(),
     0: () => viewer.zoomer.viewport.goHome(),
+    k: () => viewer.classify(),
     escape: () => place(null),
   };
   Object.assign(actions, { arrowright: actions.n, arrowleft: actions.p, "=": actions["+"] });
+  for (let digit = 1; digit <= 9; digit++) actions[digit] = () => viewer.classify(digit - 1);
 
   /** @param {KeyboardEvent} event */
   function onKey(event) {

@@ -87,15 +87,20 @@ export function drawMarks(pen, view, toScreen, { faint, active, adjusting, place
   stroke(FAINT, width, [5, 4]);
   trace(view.heads.filter((_, index) => !counts[index]));
   stroke(OUTSIDE, 1.25, [2, 3]);
-  trace(view.heads.filter((_, index) => counts[index] && !view.by_hand[index]));
-  stroke(MODEL, width);
-  trace(
-    view.heads.filter((_, index) => counts[index] && view.by_hand[index]),
-    true,
-  );
-  stroke(BY_HAND, width);
+  // With classes, the colour tells the class, and only the cross a head that was added.
+  const colours = view.heads.map((_, index) => {
+    const own = view.classes.find(({ name }) => name === view.class_of[index]);
+    return own?.colour ?? (view.by_hand[index] ? BY_HAND : MODEL);
+  });
+  for (const colour of new Set(colours))
+    for (const crossed of [false, true]) {
+      /** @param {Box} _ @param {number} i */
+      const isOwn = (_, i) => counts[i] && colours[i] === colour && view.by_hand[i] === crossed;
+      trace(view.heads.filter(isOwn), crossed);
+      stroke(colour, width);
+    }
   trace(active ? [active] : []);
-  stroke("#fff", 3);
+  stroke(active && view.classes.length ? colours[view.heads.indexOf(active)] : "#fff", 3.5);
   if (active && adjusting) handles(cornersOf(active), MODEL);
 
   const outline = placed ?? view.frame ?? view.outline ?? [];

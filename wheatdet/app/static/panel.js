@@ -52,7 +52,7 @@ export function sidePanel(plots, edit) {
 }
 
 /** @param {View} view @param {(change: Change) => void} edit */
-function about({ item, plot, area, heads_inside, is_duplicate, can_confirm }, edit) {
+function about({ item, plot, area, heads_inside, is_duplicate, can_confirm, classes }, edit) {
   const isOpen = item.status !== "excluded";
   const isCut = heads_inside !== null && Math.abs(heads_inside - (item.heads ?? 0)) > 0.05;
   const ground = `${area?.toLocaleString(undefined, { maximumSignificantDigits: 4 })} m²`;
@@ -93,7 +93,26 @@ function about({ item, plot, area, heads_inside, is_duplicate, can_confirm }, ed
           ? `A head that the picture’s edge cuts adds only its share, so the density is ${heads_inside?.toFixed(1)} heads on ${ground}.`
           : `On ${ground}.`,
       ),
+    classes.length > 0 && classKeys(classes),
   ];
+}
+
+/** @param {View["classes"]} classes */
+function classKeys(classes) {
+  const lines = classes.map(({ name, colour, heads }, place) => {
+    const swatch = h("span", "swatch");
+    swatch.style.borderColor = colour;
+    return h(
+      "div",
+      "",
+      swatch,
+      `${name}: ${number(heads)} `,
+      place < 9 && h("kbd", "", `${place + 1}`),
+    );
+  });
+  const help =
+    "To change a head’s class, point at it and press the number, or K for the next class.";
+  return h("div", { className: "keys", id: "classes" }, lines, h("small", "", help));
 }
 
 /** @param {View} view @param {(change: Change) => void} edit */
@@ -130,6 +149,7 @@ function legend(view) {
     ["hand", "Added by you"],
     ["faint", "Faint head: click to accept"],
   ];
+  if (view.classes.length) kinds.splice(0, 2, ["hand classed", "Added by you"]);
   if (view.has_quadrat)
     kinds.push(
       ["outside", "Outside the frame: not counted"],
@@ -139,7 +159,7 @@ function legend(view) {
     "div",
     "keys",
     kinds.map(([kind, words]) =>
-      h("small", "", h("span", `swatch ${kind}`, kind === "hand" && "+"), words),
+      h("small", "", h("span", `swatch ${kind}`, kind.startsWith("hand") && "+"), words),
     ),
     h("small", "", "Every edit is saved at once."),
   );

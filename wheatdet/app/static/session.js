@@ -5,6 +5,7 @@ import { inform, many, toast } from "./dom.js";
 const DEEDS = {
   add: "adding a head",
   remove: "removing or moving a box",
+  class: "changing a head’s class",
   corner: "placing the frame",
   plot: "changing the plot",
   date: "changing the date",

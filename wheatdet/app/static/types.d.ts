@@ -130,11 +130,14 @@ interface View {
   area: number | null;
   heads_inside: number | null;
   has_quadrat: boolean;
+  classes: { name: string; colour: string; heads: number }[];
   /** Why there is no picture. The rest is then absent. */
   problem?: string;
   size: Point;
   heads: Box[];
   by_hand: boolean[];
+  /** Empty without classes. */
+  class_of: string[];
   faint: Box[];
   side: number;
   frame: Point[] | null;
@@ -142,10 +145,12 @@ interface View {
 }
 
 interface Change {
+  class_name?: string;
   action:
     | "add"
     | "remove"
     | "move"
+    | "class"
     | "frame"
     | "plot"
     | "date"

@@ -27,6 +27,8 @@ export class Viewer {
   /** Whether the last press may become an edit. */
   meant = false;
   lastClick = { time: -Infinity, x: 0, y: 0 };
+  /** On the screen, while it is over the picture. @type {{x: number, y: number} | null} */
+  pointer = null;
   address = "";
   active = -1;
   modes = { faint: false, hidden: false, adjusting: false };
@@ -84,8 +86,11 @@ export class Viewer {
     });
     element.onpointermove = (event) => {
       const { left, top } = element.getBoundingClientRect();
-      if (!event.buttons)
-        this.hover(this.toPicture({ x: event.clientX - left, y: event.clientY - top }));
+      this.pointer = { x: event.clientX - left, y: event.clientY - top };
+      if (!event.buttons) this.hover(this.toPicture(this.pointer));
+    };
+    element.onpointerleave = () => {
+      this.pointer = null;
     };
   }
 
@@ -186,6 +191,7 @@ export class Viewer {
     const distance = (box) => Math.hypot(...centre(box).map((value, axis) => value - point[axis]));
     if (head >= 0 && (faint < 0 || distance(view.heads[head]) <= distance(view.faint[faint]))) {
       view.by_hand.splice(head, 1);
+      view.class_of.splice(head, 1);
       this.change({ action: "remove", box: view.heads.splice(head, 1)[0] });
     } else {
       const [[x, y], half] = [point, view.side / 2];
@@ -197,6 +203,19 @@ export class Viewer {
       this.change({ action: "add", box });
     }
     this.active = -1;
+    this.draw();
+  }
+
+  /** Give the head under the pointer a class: the one at this place, or else its next. @param {number} [place] */
+  classify(place) {
+    const { view, pointer } = this;
+    if (!view?.classes.length || !pointer || !this.isReady || this.modes.hidden) return;
+    const head = boxAt(view.heads, this.toPicture(pointer));
+    const now = view.classes.findIndex(({ name }) => name === view.class_of[head]);
+    const chosen = view.classes[place ?? (now + 1) % view.classes.length];
+    if (head < 0 || !chosen || chosen.name === view.class_of[head]) return;
+    view.class_of[head] = chosen.name;
+    this.change({ action: "class", box: view.heads[head], class_name: chosen.name });
     this.draw();
   }
 

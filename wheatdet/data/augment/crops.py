@@ -10,6 +10,7 @@ from wheatdet.data.images.cache import ImageCache
 from wheatdet.data.images.resampling import scaled_size
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.training_set import TrainingSet
+from wheatdet.errors import UserError
 
 
 class _Rounds:
@@ -52,12 +53,18 @@ class CropSequence:
         self.cache = ImageCache(sizes, cache_bytes, shared)
 
     def __getitem__(self, position: int) -> tuple[np.ndarray, np.ndarray, LabelledImage]:
-        """The crop, its boxes, and its image."""
+        """The crop, its boxes, and its image. With classes, a box ends with its class, or -1."""
         image = self.image_at(position)
         pixels = self.cache.read(image.file, self.data.scale_of(image))
         boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
         rng = np.random.default_rng([self.seed, 1, position])
-        return *self.augment(pixels, boxes, rng), image
+        if classes := self.data.classes:
+            places = [classes.index(x) if x in classes else -1 for x in image.classes]
+            boxes = np.c_[boxes, places or [-1] * len(boxes)].astype(np.float32)
+        pixels, boxes = self.augment(pixels, boxes, rng)
+        if classes and len(boxes) and np.shape(boxes)[1] != 5:
+            raise UserError("With data.classes, an augmentation must keep each box's fifth column.")
+        return pixels, boxes, image
 
     def image_at(self, position: int) -> LabelledImage:
         """Each extra pool takes evenly spaced turns from the positions that are left."""

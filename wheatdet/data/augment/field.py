@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,12 +12,16 @@ from wheatdet.data.augment.clutter import draw_clutter
 from wheatdet.data.augment.interleave import interleave
 from wheatdet.data.boxes import areas, as_boxes
 from wheatdet.data.images.reading import PADDING_COLOUR
+from wheatdet.errors import UserError
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it contacts PyPI
 import albumentations as A
 
 # Takes pixels (H, W, 3) and boxes (N, 4) at the network's scale; returns a crop and its boxes.
+# With classes, the boxes have a fifth column, which stays with its box.
 Augment = Callable[[np.ndarray, np.ndarray, np.random.Generator], tuple[np.ndarray, np.ndarray]]
+
+_TRIALS = 12
 
 
 class FieldAugment:
@@ -36,6 +41,7 @@ class FieldAugment:
         min_visibility: float = 0.3,
         poor_share: float = 0.0,
         shake_share: float = 0.0,
+        transforms: Sequence[A.BasicTransform | A.BaseCompose] = (),
     ) -> None:
         if not isinstance(size, int) or size < 64:
             raise ValueError(f"augment.size must be a whole number, 64 or more, not {size}")
@@ -66,6 +72,7 @@ class FieldAugment:
             bbox_params=A.BboxParams("pascal_voc", clip=True, filter_invalid_bboxes=True),
         )
         self.min_visibility, self.poor_share = min_visibility, poor_share
+        self.added = _Added(transforms, size, min_visibility) if transforms else None
 
     def __call__(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
@@ -73,8 +80,9 @@ class FieldAugment:
         pixels, boxes = self._scene(pixels, boxes, rng)
         self.pipeline.set_random_seed(int(rng.integers(2**31)))
         result = self.pipeline(image=self._relight(pixels, rng), bboxes=boxes)
-        poor = rng.random() < self.poor_share
-        return _spoil(result["image"], rng) if poor else result["image"], as_boxes(result["bboxes"])
+        pixels = _spoil(result["image"], rng) if rng.random() < self.poor_share else result["image"]
+        boxes = _like(boxes, result["bboxes"])
+        return self.added(pixels, boxes, rng) if self.added else (pixels, boxes)
 
     def _scene(
         self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
@@ -88,7 +96,8 @@ class FieldAugment:
         if rng.random() < self.dense_share:
             other, its_boxes = self._zoomed_crop(pixels, boxes, zoom, rng)
             # Transposed, so that two windows that overlap do not show the same head twice.
-            return interleave(crop, (cv2.transpose(other), its_boxes[:, [1, 0, 3, 2]]))
+            its_boxes[:, :4] = its_boxes[:, [1, 0, 3, 2]]
+            return interleave(crop, (cv2.transpose(other), its_boxes))
         return crop
 
     def _zoomed_crop(
@@ -112,10 +121,11 @@ class FieldAugment:
             cv2.BORDER_CONSTANT,
             value=PADDING_COLOUR,
         )
-        moved = (boxes - np.tile(corner, 2)) * np.tile((width, height) / window, 2)
+        moved = (boxes[:, :4] - np.tile(corner, 2)) * np.tile((width, height) / window, 2)
         shown = moved.clip(0, (width, height, width, height))
         seen = areas(shown)
-        return crop, as_boxes(shown[(seen > 0) & (seen >= self.min_visibility * areas(moved))])
+        kept = (seen > 0) & (seen >= self.min_visibility * areas(moved))
+        return crop, _like(boxes, np.c_[shown, boxes[:, 4:]][kept])
 
     def _relight(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Exposure, white balance, gamma and haze, as one look-up table."""
@@ -124,6 +134,41 @@ class FieldAugment:
         haze = self.colour * max(rng.uniform(-0.2, 0.15), 0)
         curve = np.linspace(0, 1, 256)[:, None] ** gamma * gain * (1 - haze) + haze
         return cv2.LUT(pixels, (curve.clip(0, 1) * 255).round().astype(np.uint8)[None])
+
+
+class _Added:
+    """The user's transforms. They come last, so that they do to the crop just what they say."""
+
+    def __init__(self, transforms: Sequence[Any], size: int, min_visibility: float) -> None:
+        if not all(isinstance(x, A.BasicTransform | A.BaseCompose) for x in transforms):
+            raise ValueError("each of augment.transforms is {_target_:albumentations.NAME,...}")
+        follow = A.BboxParams(
+            "pascal_voc", min_visibility=min_visibility, clip=True, filter_invalid_bboxes=True
+        )
+        self.pipeline = A.Compose(list(transforms), bbox_params=follow)
+        rng = np.random.default_rng(0)
+        for _ in range(_TRIALS):  # so that one which cannot work is refused before the run begins
+            self(rng.integers(0, 256, (size, size, 3), np.uint8), as_boxes([9, 9, 40, 40]), rng)
+
+    def __call__(
+        self, pixels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self.pipeline.set_random_seed(int(rng.integers(2**31)))
+        try:
+            result = self.pipeline(image=pixels, bboxes=boxes)
+        except Exception as error:  # each transform has errors of its own
+            raise UserError(f"One of augment.transforms failed: {error!r}") from error
+        crop = result["image"]
+        if not (isinstance(crop, np.ndarray) and crop.dtype == np.uint8 and crop.shape[2:] == (3,)):
+            raise UserError(
+                "augment.transforms must give 8-bit RGB. Leave out Normalize, ToFloat and "
+                "ToTensorV2: the network normalises its own input."
+            )
+        return crop, _like(boxes, result["bboxes"])
+
+
+def _like(boxes: np.ndarray, values: Any) -> np.ndarray:
+    return np.asarray(values, np.float32).reshape(-1, boxes.shape[1])
 
 
 def _spoil(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

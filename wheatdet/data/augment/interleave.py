@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-Crop = tuple[np.ndarray, np.ndarray]  # pixels (H, W, 3) and boxes (N, 4)
+Crop = tuple[np.ndarray, np.ndarray]  # pixels (H, W, 3) and boxes (N, 4), or (N, 5) with classes
 
 _HEAD_HEIGHT = 1.5  # above the leaves, in standard deviations of log brightness
 _LEAST_SHOWN = 0.4
@@ -20,7 +20,7 @@ def interleave(first: Crop, second: Crop) -> Crop:
         for box in boxes
         if np.average(shown[_window(box)], weights=_dome(box)) >= _LEAST_SHOWN
     ]
-    return pixels, np.reshape(kept, (-1, 4))
+    return pixels, np.reshape(kept, (-1, first[1].shape[1]))
 
 
 def _height(pixels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def _height(pixels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def _window(box: np.ndarray) -> tuple[slice, slice]:
-    (x1, y1), (x2, y2) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
+    (x1, y1), (x2, y2) = np.floor(box[:2]).astype(int), np.ceil(box[2:4]).astype(int)
     return slice(y1, y2), slice(x1, x2)
 
 

@@ -1,5 +1,6 @@
 """Labelled images, whatever format they came in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -90,30 +91,39 @@ class LabelSet:
     def classes(self) -> list[str]:
         return sorted({name for image in self.images for name in image.classes} - {CROWD})
 
-    def heads_only(self, head_class: str | None = None) -> "LabelSet":
-        """Keep the boxes of `head_class`, which may list several classes between commas."""
+    def heads_only(self, head_class: str | None = None, named: Sequence[str] = ()) -> "LabelSet":
+        """Keep the boxes of `head_class`, which may list several classes between commas.
+
+        `named` are a model's classes. Those of them that the labels have are heads too.
+        """
         classes = self.classes
-        if head_class is None:
-            if len(classes) > 1:
-                raise UserError(
-                    f"The labels have several classes ({', '.join(classes)}). Name the one that "
-                    "means a head with --head-class, or data.head_class= in training."
-                )
-            wanted = set(classes)
-        else:
+        wanted = set(named) & set(classes)
+        if head_class is not None:
             names = [head_class] if head_class in classes else head_class.split(",")
-            wanted = {name.strip() for name in names}
+            wanted |= {name.strip() for name in names}
             if classes and (unknown := wanted - set(classes)):
                 raise UserError(
                     f"The labels have no class {min(unknown)!r}, only {', '.join(classes)}."
                 )
+        elif not wanted:
+            if len(classes) > 1:
+                raise UserError(
+                    f"The labels have several classes ({', '.join(classes)}). Name the one that "
+                    "means a head with --head-class, or data.head_class= in training. To train "
+                    "a model that tells them apart, give data.classes=[NAME,...]."
+                )
+            wanted = set(classes)
+        faults = list(self.faults)
+        if named and head_class is None and (others := sorted(set(classes) - wanted)):
+            message = f"boxes of the class {', '.join(others)} are not taken for heads."
+            faults.append(Fault("other_class", "labels", message))
         images = [
             image
             if wanted.issuperset(image.classes)
             else image.keeping(np.array([name in wanted for name in image.classes]))
             for image in self.images
         ]
-        return replace(self, images=images).without_unboxed(wanted)
+        return replace(self, images=images, faults=faults).without_unboxed(wanted)
 
     def without_unboxed(self, classes: set[str] | None = None) -> "LabelSet":
         """An image that has marks, of these classes, but no box with an area is not empty."""

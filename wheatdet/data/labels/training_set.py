@@ -50,6 +50,7 @@ class TrainingSet:
     head_px: float
     notes: list[str]
     files: list[Path]  # all that was read
+    classes: list[str]  # that the model tells apart
 
     def scale_of(self, image: LabelledImage) -> float:
         return self.outliers.get(image.file, self.scale)
@@ -100,7 +101,10 @@ class TrainingSet:
     @cached_property
     def fingerprint(self) -> str:
         extra = [(pool.name, pool.images) for pool in self.extra]
-        return data_fingerprint([("train", self.train), ("val", self.val), *extra])
+        parts = [("train", self.train), ("val", self.val), *extra]
+        if self.classes:
+            parts += [(repr([x.classes for x in images]), images[:1]) for _, images in parts]
+        return data_fingerprint(parts)
 
     @cached_property
     def split_rows(self) -> list[dict[str, str]]:
@@ -138,9 +142,10 @@ def prepare_data(
         raise UserError("Give the data: data.root=PATH, or data=demo for a synthetic field.")
     if settings["demo"]:
         write_demo(Path(settings["root"]))
-    main = _read(settings, keep_repeated_boxes)
+    classes = settings["classes"]
+    main = _read(settings, classes, keep_repeated_boxes)
     given = {name: EXTRA_DEFAULTS | x for name, x in settings["extra"].items()}
-    others = {name: _read(x) for name, x in given.items()}
+    others = {name: _read(x, classes) for name, x in given.items()}
     extra = [
         Pool(name, list(_of_split(others[name], x["split"])), x["share"])
         for name, x in given.items()
@@ -166,6 +171,7 @@ def prepare_data(
     train, extra = _kept_apart(main.images, train, [*val, *calibration], extra)
     if not any(len(image.boxes) for image in train):
         raise UserError("No training image has a head, so there is nothing to learn.")
+    _require_examples(classes, [*train, *(image for pool in extra for image in pool.images)])
 
     notes = [note for labels in (main, *others.values()) for note in checks.summarise(labels)]
     labelled = [*train, *val, *calibration, *(image for pool in extra for image in pool.images)]
@@ -199,18 +205,30 @@ def prepare_data(
     files = [*(x for labels in (main, *others.values()) for x in labels.files), *outliers]
     files += [image.file for image in unlabelled]
     return TrainingSet(
-        train, val, calibration, extra, unused, scale, outliers, head_px, notes, files
+        train, val, calibration, extra, unused, scale, outliers, head_px, notes, files, classes
     )
 
 
-def _read(settings: dict[str, Any], keep_repeated_boxes: bool = False) -> LabelSet:
+def _read(
+    settings: dict[str, Any], classes: list[str], keep_repeated_boxes: bool = False
+) -> LabelSet:
     written = read_dataset(settings["root"], settings["format"], keep_repeated_boxes)
-    labels = checks.check(written.heads_only(settings["head_class"]))
+    if "classes" in settings and not settings["extra"] and set(classes) - set(written.classes):
+        raise UserError(
+            f"data.classes names {min(set(classes) - set(written.classes))!r}, but the labels have "
+            f"{', '.join(written.classes) or 'no classes'}."
+        )
+    labels = checks.check(written.heads_only(settings["head_class"], classes))
     checks.stop_on_fatal(labels.faults)
     if not labels.images:
         why = checks.summarise(labels)
         raise UserError("\n".join([f"{settings['root']} has no labelled images.", *why]))
     return labels
+
+
+def _require_examples(classes: list[str], images: list[LabelledImage]) -> None:
+    if lacking := set(classes) - {name for image in images for name in image.classes}:
+        raise UserError(f"No training image has a head of the class {min(lacking)!r}.")
 
 
 def _of_split(labels: LabelSet, split: str) -> Iterator[LabelledImage]:

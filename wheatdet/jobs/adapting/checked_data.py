@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from wheatdet.counting.quadrat.geometry import within
-from wheatdet.data.boxes import centres, clip
+from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import MAX_PIXELS, PADDING_COLOUR
-from wheatdet.data.labels.formats import gwhd
+from wheatdet.data.labels.formats import box_table, gwhd
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
@@ -17,7 +17,6 @@ from wheatdet.jobs.parallel import thread_map
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
-from wheatdet.results.revision import counted_boxes
 from wheatdet.trials.rows import ImageRow, PlotRow
 
 
@@ -32,42 +31,44 @@ def export_checked(results: CountResults) -> Path:
 
         def write(task: tuple[str, tuple[Subject, ImageRow | PlotRow]]) -> LabelledImage:
             name, (row, now) = task
-            image, boxes = _checked_part(results, row, now)
+            image, heads = _checked_part(results, row, now)
             with out.writing(f"images/{name}") as path:
                 image.save(path, "JPEG", quality=95)
-            return LabelledImage(name, root / "images" / name, boxes, "", domain="field")
+            own = heads.boxes.round(1), "", tuple(heads.class_names())
+            return LabelledImage(name, root / "images" / name, *own, domain="field")
 
         images = list(
             thread_map(write, list(zip(names, rows.items(), strict=True)), 2, "Exporting")
         )
-        with out.writing("competition_train.csv") as path:
-            gwhd.write_file(images, path)
+        has_classes = bool(results.summary().classes)  # which GWHD's format cannot hold
+        with out.writing("labels.csv" if has_classes else "competition_train.csv") as path:
+            (box_table if has_classes else gwhd).write_file(images, path)
     note_export(results, rows)
     return root
 
 
 def _checked_part(
     results: CountResults, row: Subject, now: ImageRow | PlotRow
-) -> tuple[Image.Image, np.ndarray]:
+) -> tuple[Image.Image, Detections]:
     source = results.picture(row)
-    boxes = counted_boxes(row, results.marks(row).boxes) / np.tile(source.to_stored, 2)
+    heads = next(results.heads([row])).moved(factor=1 / source.to_stored)
     if isinstance(now, ImageRow):
         outline = np.array(now.quadrat.corners) if now.quadrat and now.area_m2 else None
     else:
         outline = now.outline
     low, high = np.zeros(2, int), np.array(source.size)
     if outline is not None:
-        boxes = boxes[within(outline, centres(boxes))]
+        heads = heads[within(outline, centres(heads.boxes))]
         low, high = (x.clip(0, source.size).astype(int) for x in (outline.min(0), outline.max(0)))
     if (high - low).prod() > MAX_PIXELS:
         raise UserError(f"{now.name} is too large for a data set. Check plots of it instead.")
     x1, y1, x2, y2 = np.r_[low, high].tolist()
     image = Image.fromarray(source.read(1, (x1, y1, x2, y2))[0])
-    boxes = clip(boxes - np.tile(low, 2), image.size)
+    heads = heads.moved(-low).clipped(image.size)
     if outline is not None:
         pen = ImageDraw.Draw(mask := Image.new("1", image.size, 1))
         pen.polygon((outline - low).ravel().tolist(), fill=0)
-        for box in boxes:
+        for box in heads.boxes:
             pen.rectangle(box.tolist(), fill=0)
         image.paste(PADDING_COLOUR, mask=mask)
-    return image, boxes.round(1)
+    return image, heads

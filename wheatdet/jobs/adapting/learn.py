@@ -10,9 +10,8 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.adapting import lessons
 from wheatdet.jobs.adapting.calibrate import FEWEST_IMAGES, NoThresholdError, fit_model
 from wheatdet.jobs.adapting.lessons import Lesson, Lessons
-from wheatdet.jobs.counting.request import model_path
+from wheatdet.jobs.counting.request import model_for
 from wheatdet.metrics.intervals import bias_interval
-from wheatdet.models.model_file import read_model
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.count_results import CountResults
 from wheatdet.trials.rows import ImageRow, Row
@@ -37,7 +36,7 @@ def calibrate(results: CountResults) -> Lesson:
     if sum(bool(x.heads) for x in fresh.values()) < FEWEST_IMAGES:
         raise UserError(f"Check at least {FEWEST_IMAGES} photos with heads first; ten are better.")
     used = results.library.call.model
-    model = read_model(model_path(results.library.options, results.whereabouts))
+    model = model_for(results.library.options, results.whereabouts)
     if used.settings["model"] != model.fingerprint() or "release" in used.settings:
         raise UserError(
             "An earlier model made this count. Count everything again first: your corrections stay."

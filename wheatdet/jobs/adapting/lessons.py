@@ -77,13 +77,13 @@ def held_out(results: CountResults) -> Rows:
 
 
 def seen_by_model(results: CountResults) -> set[str]:
-    model = results.whereabouts.model_of(results.library.options)
+    models = results.whereabouts.models_of(results.library.options)
     lessons = Lessons.read(results.root)
-    if bundled_name(model):
+    if all(map(bundled_name, models)):
         return set()
     if lesson := lessons.that_made(fingerprint_of(results)):
         return set(lesson.pictures)
-    if model.is_relative_to(results.root.resolve() / LEARNT):
+    if any(x.is_relative_to(results.root.resolve() / LEARNT) for x in models):
         return {id_of(results, x) for x in checked(results)}  # nothing says from which
     return set(lessons.exported)
 

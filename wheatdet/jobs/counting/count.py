@@ -76,7 +76,8 @@ def _work(plan: CountPlan, out: OutputFolder, group: ProcessGroup) -> None:
     pieces = [(x, y) for x in plan.tasks for y in x.pieces(plan.library)][group.rank :: group.size]
     # A first count shows its photos as they finish. Earlier tables stand until the new are whole.
     shown = group.rank == 0 and not plan.log.has_results
-    columns = image_columns(Summary({}, {}, [], [], [], has_intervals=bool(plan.counter.spread)))
+    spread, classes = bool(plan.counter.spread), tuple(plan.counter.info.classes)
+    columns = image_columns(Summary({}, {}, [], [], [], has_intervals=spread, classes=classes))
     if shown:
         done = [_row(x.seen.name, x.count) for x in plan.library.entries if x.count]
         out.write("counts.csv", count_lines(columns, done))

@@ -40,7 +40,7 @@ class MosaicTask:
         inset_m: float,
     ) -> None:
         self.seen, self.path, self.raster = seen, path, Raster(path)
-        self._series, self._head_px = series, counter.info.head_px
+        self._series, self._info = series, counter.info
         self._drawn = geopandas.GeoSeries.from_wkb(plots.wkb, crs=plots.crs) if plots else None
         self.shapes = (
             None if self._drawn is None else polygons.on_raster(self._drawn, self.raster, inset_m)
@@ -62,7 +62,9 @@ class MosaicTask:
         if len(tiles) < len(self.mosaic.tiles):  # the tile that failed has said why
             return []
         results = [
-            TileResult(x.packed.detections(), x.area_m2, x.plot_areas, x.plot_samples)
+            TileResult(
+                x.packed.detections(self._info.classes), x.area_m2, x.plot_areas, x.plot_samples
+            )
             for x in tiles
         ]
         whole, counts = self.mosaic.conclude(results)
@@ -110,7 +112,7 @@ class MosaicTask:
             ground=(0, 0, *self.raster.stored_size),
             reasons=(*reasons, *count.reasons),
         )
-        return Tally.of(stored, self._head_px)
+        return Tally.of(stored, self._info)
 
     def _scan(self, tile: Tile) -> Record:
         assert self.mosaic
@@ -118,7 +120,7 @@ class MosaicTask:
             x = self.mosaic.scan(tile)
         except UserError as error:
             return self._failure(str(error))
-        own = (Blob.of(x.found), x.area_m2, x.plot_areas, x.plot_samples)
+        own = (Blob.of(x.found, self._info.classes), x.area_m2, x.plot_areas, x.plot_samples)
         return records.TileCounted(self.seen.photo, self._series, (tile.column, tile.row), *own)
 
     def _drawn_as(self, index: int) -> tuple[list[tuple[float, float]], float]:

@@ -139,7 +139,7 @@ def _photos(tasks: list[PhotoTask]) -> list[Picture]:
         picture.heads, picture.density = count.count, count.heads_per_m2
         if len(pictures) <= _SHOWN:
             row = ImageRow(name=task.seen.name, figures=count.figures, quadrat=count.quadrat)
-            image = overlays.draw_count(source, count.boxes, row, min(_SIDE / max(source.size), 1))
+            image = overlays.draw_count(source, count.heads, row, min(_SIDE / max(source.size), 1))
             picture.url = overlays.as_data_url(image)
     judged = checked_together([x[1] for x in counted], [x[2].ground for x in counted])
     for (picture, _, _), count in zip(counted, judged, strict=True):

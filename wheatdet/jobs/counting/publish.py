@@ -27,7 +27,6 @@ from wheatdet.results.count_results import PUBLISHED, CountResults, Published
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.migrations.unrecorded import recognise
 from wheatdet.results.records import Counted
-from wheatdet.results.summarise import marks_of
 from wheatdet.results.summary import Summary
 from wheatdet.results.whereabouts import Whereabouts
 
@@ -71,7 +70,8 @@ def prepared_submission(library: Library, where: Whereabouts) -> submissions.Sub
     options = library.options
     template = where.path_of(options.template) if options.template else None
     files = [_path(x) for x in library.entries if not x.successors] if options.submission else []
-    return submissions.prepare(options.submission, template, files)
+    classes = library.call.model.classes if library.call else ()
+    return submissions.prepare(options.submission, template, files, classes)
 
 
 def publish(
@@ -137,7 +137,8 @@ def _write_heads(
     if now.heads != before.heads or not all((out.root / x).exists() for x in names):
         with out.writing(names[0]) as path:
             heads = (_model_heads(x) for _, x in counted)
-            count_tables.write_detections(path, [x.seen.name for x, _ in counted], heads)
+            classes = results.summary().classes
+            count_tables.write_detections(path, [x.seen.name for x, _ in counted], heads, classes)
         if submission := prepared_submission(results.library, results.whereabouts):
             with out.writing(names[1]) as path:
                 submission.write(((_path(x), _model_heads(y)) for x, y in counted), path)
@@ -154,20 +155,21 @@ def _write_overlays(
     results: CountResults, out: OutputFolder, before: Published, now: Published
 ) -> list[str]:
     """Only those that are missing or out of date. Returns notes for the user."""
-    rows, edits, todo = results.summary().by_entry, results.edits(), []
-    for entry, name in _overlay_names(results.library).items():
-        if entry.count and (row := rows.get(entry)):
-            boxes = marks_of(Subject(entry), tuple(edits.get(Subject(entry), ()))).boxes
-            mark = _mark(entry.count.photo, boxes.tobytes(), row.quadrat, bool(row.area_m2))
-            now.overlays[name] = before.overlays.get(name, "") if (out.root / name).exists() else ""
-            todo += [] if now.overlays[name] == mark else [(name, mark, entry, boxes)]
+    rows, classes, todo = results.summary().by_entry, results.summary().classes, []
+    names = {x: y for x, y in _overlay_names(results.library).items() if x.count and x in rows}
+    for (entry, name), heads in zip(names.items(), results.heads(map(Subject, names)), strict=True):
+        assert entry.count
+        row, drawn = rows[entry], (entry.count.photo, heads.boxes.tobytes())
+        mark = _mark(*drawn, row.quadrat, bool(row.area_m2), *heads.class_names())
+        now.overlays[name] = before.overlays.get(name, "") if (out.root / name).exists() else ""
+        todo += [] if now.overlays[name] == mark else [(name, mark, entry, heads)]
 
     def draw(index: int) -> str:
-        name, mark, entry, boxes = todo[index]
+        name, mark, entry, heads = todo[index]
         try:
-            source = results.picture(Subject(entry))
+            image = overlays.overlay(results.picture(Subject(entry)), heads, rows[entry], classes)
             with out.writing(name) as draft:
-                overlays.save_overlay(source, boxes, rows[entry], draft)
+                image.save(draft, "JPEG", quality=88)
         except UserError as error:
             return str(error)
         now.overlays[name] = mark

@@ -8,7 +8,8 @@ from pathlib import Path
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import require_countable
 from wheatdet.errors import UserError
-from wheatdet.models.model_file import read_model
+from wheatdet.models.ensembles import read_models
+from wheatdet.models.model_file import ModelFile
 from wheatdet.results.library import Library
 from wheatdet.results.options import Options
 from wheatdet.results.records import ModelUsed
@@ -45,17 +46,20 @@ def check_options(options: Options) -> None:
         require_countable(options.gsd_mm)
 
 
-def model_path(options: Options, where: Whereabouts) -> Path:
-    if not (path := where.model_of(options)).exists():
-        raise UserError(
-            f"The model {path} does not exist. Say where it is with --model.", "model_gone", path
-        )
-    return path
+def model_for(options: Options, where: Whereabouts) -> ModelFile:
+    for path in (paths := where.models_of(options)):
+        if not path.exists():
+            raise UserError(
+                f"The model {path} does not exist. Say where it is with --model.",
+                "model_gone",
+                path,
+            )
+    return read_models(paths)
 
 
 def counter_for(options: Options, where: Whereabouts, device: str) -> HeadCounter:
     own = (options.threshold or "count", options.scale or "auto", options.tile, bool(options.tta))
-    return HeadCounter(read_model(model_path(options, where)), *own, device)
+    return HeadCounter(model_for(options, where), *own, device)
 
 
 def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:

@@ -66,7 +66,7 @@ class PhotoTask:
             self.seen.photo,
             self.series,
             self.ground,
-            Tally.of(count, self.counter.info.head_px),
+            Tally.of(count, self.counter.info),
             count.scale,
             count.size,
             count.gsd_mm,

@@ -36,6 +36,8 @@ def own_labels(model: ModelFile | None, images: Sequence[LabelledImage]) -> list
 
 def as_results(images: Sequence[LabelledImage], found: Sequence[Detections]) -> list[ImageResult]:
     return [
-        ImageResult(image.name, image.domain or "unnamed", image.boxes, detections)
+        ImageResult(
+            image.name, image.domain or "unnamed", image.boxes, detections, gt_classes=image.classes
+        )
         for image, detections in zip(images, found, strict=True)
     ]

@@ -11,6 +11,7 @@ from wheatdet.errors import UserError
 from wheatdet.jobs.evaluation.detect import as_results, detect_all
 from wheatdet.jobs.evaluation.held_out import Labels
 from wheatdet.jobs.evaluation.predictions import read_predictions
+from wheatdet.metrics.classes import class_metrics, class_table
 from wheatdet.metrics.errors import breakdown
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
@@ -30,11 +31,11 @@ def evaluate_model(counter: HeadCounter, labels: Labels, out: OutputFolder) -> d
     results, counts = detect_all(counter, labels.images)
     found = {x.file.as_posix(): y.candidates for x, y in zip(labels.images, counts, strict=True)}
     with out.writing("detections.csv") as path:
-        write_detections(path, list(found), found.values())
+        write_detections(path, list(found), found.values(), counter.info.classes)
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
     settings |= {"tta": counter.predictor.tta, "threshold_follows_image": bool(counter.usual_score)}
     extras = [(count.scale, count.status, count.threshold) for count in counts]
-    return _conclude(labels, results, settings, extras, out)
+    return _conclude(labels, results, settings, extras, counter.info.classes, out)
 
 
 def evaluate_predictions(
@@ -48,7 +49,8 @@ def evaluate_predictions(
     found, notes = read_predictions(path, labels, head_class, need_scores=cut is not None)
     labels.notes.extend(notes)
     settings, extras = {"threshold": cut, "scale": None}, [("", "", cut)] * len(found)
-    return _conclude(labels, as_results(labels.images, found), settings, extras, out)
+    classes = sorted(labels.head_classes) if found[0].classes is not None else []
+    return _conclude(labels, as_results(labels.images, found), settings, extras, classes, out)
 
 
 def as_text(metrics: dict[str, Any]) -> str:
@@ -56,7 +58,7 @@ def as_text(metrics: dict[str, Any]) -> str:
     for name, scores in [(f"all ({metrics['split']})", metrics), *metrics["per_domain"].items()]:
         figures = ("n/a" if scores[key] is None else f"{scores[key]:.3f}" for key in _SHOWN)
         lines.append(f"{name:16}{scores['images']:7}" + "".join(f"{x:>13}" for x in figures))
-    return "\n".join(lines)
+    return "\n".join([*lines, *(["", class_table(metrics)] if "classes" in metrics else [])])
 
 
 def _conclude(
@@ -64,10 +66,14 @@ def _conclude(
     results: list[ImageResult],
     settings: dict[str, Any],
     extras: list[Any],
+    classes: list[str],
     out: OutputFolder,
 ) -> dict[str, Any]:
     threshold = settings["threshold"] or -math.inf
     metrics = compute_metrics_by_domain(results, threshold) | settings
+    metrics |= class_metrics(results, threshold, classes)
+    if classes and "classes" not in metrics:
+        labels.notes.append(f"The labels lack {', '.join(classes)}, so classes are not scored.")
     sizes = {result: image.size for result, image in zip(results, labels.images, strict=True)}
     metrics |= breakdown(sizes, threshold) | {"split": labels.split, "notes": labels.notes}
     metrics["overlap"] = labels.overlap._asdict()

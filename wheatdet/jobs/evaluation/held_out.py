@@ -1,6 +1,6 @@
 """The labelled images to judge a model on: by default, none that it was trained on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from wheatdet.data.labels.splits import select_split, train_and_val
 from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
 from wheatdet.metrics.overlap import Overlap
+from wheatdet.models.ensembles import members_of
 from wheatdet.models.model_file import ModelFile
 
 
@@ -46,9 +47,11 @@ def load_labels(
     format: str | None = None,
     need_images: bool = True,
     seen: Seen | None = None,
+    classes: Sequence[str] = (),
 ) -> Labels:
+    """`classes` are the model's."""
     written = read_dataset(data, format)
-    dataset = written.heads_only(head_class)
+    dataset = written.heads_only(head_class, classes)
     split, images, notes = _choose(dataset.images, split, seen)
     overlap = Overlap()
     if seen:
@@ -71,6 +74,9 @@ def load_labels(
 
 def seen_by(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:
     """Training images include those of every model that this one started from."""
+    if each := [seen_by(x, data, head_class, format) for x in members_of(model)]:
+        train, val = ({y for x in each for y in getattr(x, use)} for use in ("train", "val"))
+        return Seen(train, val, frozenset().union(*(x.unlabelled for x in each)))
     records = list(_records(model.info.provenance))
     train, unlabelled = (
         {x for record in records for x in record.get("split", {}).get(use, "").split()}

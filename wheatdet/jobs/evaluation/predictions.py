@@ -46,7 +46,10 @@ def read_predictions(
     unused = len(rows_by_name) - len(rows_by_image.keys() & keys)
     if unused and unused == len(rows_by_name):
         raise UserError(f"{path} names no image of the {labels.split} split. Is --split right?")
-    found = [Detections(boxes, scores)[np.array(rows_by_image.get(key, []), int)] for key in keys]
+    names = np.array(table.text("label"), str)
+    has_classes = len(labels.head_classes) > 1 and set(names[is_head]) <= labels.head_classes
+    every = Detections(boxes, scores, names if has_classes else None)
+    found = [every[np.array(rows_by_image.get(key, []), int)] for key in keys]
     if are_fractions(boxes[is_box]):
         found = [x.moved(factor=y.known_size) for x, y in zip(found, labels.images, strict=True)]
     notes = []

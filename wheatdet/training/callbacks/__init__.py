@@ -3,7 +3,16 @@
 from wheatdet.training.callbacks.checkpoint import RunCheckpoint
 from wheatdet.training.callbacks.ema import EMA
 from wheatdet.training.callbacks.interrupt import Interrupt, Interrupted
+from wheatdet.training.callbacks.pictures import LogPictures
 from wheatdet.training.callbacks.time_budget import TimeBudget
 from wheatdet.training.callbacks.validation import ValidationSchedule
 
-__all__ = ["EMA", "Interrupt", "Interrupted", "RunCheckpoint", "TimeBudget", "ValidationSchedule"]
+__all__ = [
+    "EMA",
+    "Interrupt",
+    "Interrupted",
+    "LogPictures",
+    "RunCheckpoint",
+    "TimeBudget",
+    "ValidationSchedule",
+]

@@ -12,6 +12,7 @@ from wheatdet.data.labels.folder import Folder
 from wheatdet.data.labels.formats import columns, documents
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.names import posix
+from wheatdet.data.tables.cells import as_csv, safe_path, safe_text
 from wheatdet.data.tables.reading import IMAGE_NAMES, Table, has_columns, read_table
 from wheatdet.errors import UserError
 
@@ -59,6 +60,16 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
             box_rows=tuple(table.lines[row] for row in kept),
             scores=tuple(set(scores[kept].tolist())),
         )
+
+
+def write_file(images: Sequence[LabelledImage], path: Path) -> None:
+    """The images must have classes. One without heads gets a row without a box."""
+    lines = [["image", *CORNERS, "label", "domain"]]
+    for image in images:
+        heads = zip(image.boxes, image.classes, strict=True)
+        own = [[*(f"{x:.7g}" for x in box), safe_text(name)] for box, name in heads] or [[""] * 5]
+        lines += [[safe_path(image.name), *x, safe_text(image.domain)] for x in own]
+    path.write_bytes(as_csv(lines))
 
 
 def _image_sizes(table: Table, boxes: np.ndarray, is_box: np.ndarray) -> np.ndarray:

@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.counter import Count, HeadCounter
+from wheatdet.api.returned import ImageCount, ImageCounts, JobSummary
+from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.review.crosschecks import checked_together
@@ -22,9 +24,8 @@ from wheatdet.jobs.counting.report import run_report
 from wheatdet.jobs.counting.request import CountJob
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
-from wheatdet.models.model_file import read_model
+from wheatdet.models.ensembles import read_models
 from wheatdet.results.options import OF_THE_LAYOUT, SCALES, Options
-from wheatdet.results.summary import Summary
 
 PathLike = str | Path
 
@@ -49,7 +50,7 @@ class Model:
         resume: bool = False,
         date: object = None,
         **options: Any,
-    ) -> Count | dict[Path, Count] | Summary | None:
+    ) -> ImageCount | ImageCounts | JobSummary | None:
         """Count the heads in a file, PIL image or RGB array: `.count`, `.boxes`, `.scores`.
 
         A folder or a list of paths gives a dict from each file to its count, and raises on a file
@@ -58,7 +59,7 @@ class Model:
         rows.
         """
         ground = GroundScale.of(gsd_mm, area_m2, height_m, quadrat_m)
-        own = self._counter.options | {"model": self._counter.model.path}
+        own = self._counter.options | {"model": self._counter.model.files}
         typed = Options.of(**options, **ground.as_options(), **own)
         asked = options | {"resume": resume, "date": date}
         if out is None and (given := [x for x, y in asked.items() if y]):
@@ -68,13 +69,15 @@ class Model:
         if isinstance(image, Image.Image | np.ndarray):
             if out is not None:
                 raise UserError("out needs files or folders to count, not an image in memory.")
-            return checked_together([self._counter.count(Photo(image), ground)], [ground])[0]
+            count = checked_together([self._counter.count(Photo(image), ground)], [ground])[0]
+            return ImageCount.of(count, partial(Photo, image.copy()), self.info.classes)
 
         paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
         if out is not None:
             day = None if date is None else str(date)
             job = CountJob(paths, Path(out), typed, day, resume, overwrite)
-            return run_count(job, self._counter)
+            summary = run_count(job, self._counter)
+            return JobSummary.of(summary) if summary else None
         if not paths:
             raise UserError("Name the photos to count.")
         inputs = find_inputs(paths)
@@ -85,7 +88,12 @@ class Model:
         found = thread_map(
             lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
         )
-        counts = dict(zip(files, checked_together(list(found), [ground] * len(files)), strict=True))
+        counts = ImageCounts(
+            (x, ImageCount.of(y, partial(open_source, x.absolute()), self.info.classes))
+            for x, y in zip(
+                files, checked_together(list(found), [ground] * len(files)), strict=True
+            )
+        )
         if isinstance(image, PathLike) and files == paths:
             return counts[files[0]]
         # The original is the largest, and copies get longer names.
@@ -97,7 +105,7 @@ class Model:
 
 
 def load(
-    model: PathLike | None = None,
+    model: PathLike | Sequence[PathLike] | None = None,
     *,
     threshold: str | float = "count",
     scale: str | float = "auto",
@@ -107,15 +115,16 @@ def load(
 ) -> Model:
     """Load a run folder, .ckpt, .safetensors or "fast"; by default the bundled model.
 
-    The options are those of `wheatdet count`.
+    A list of them is an ensemble. The options are those of `wheatdet count`.
     """
-    return Model(HeadCounter(read_model(model), threshold, scale, tile, tta, device))
+    return Model(HeadCounter(read_models(model), threshold, scale, tile, tta, device))
 
 
 def report(
     results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: Any
-) -> Summary:
+) -> JobSummary:
     """`wheatdet report`, with its options: rebuild a count's tables, and return the rows."""
     if unknown := options.keys() - {*OF_THE_LAYOUT, *SCALES}:
         raise TypeError(f"report() got an unexpected keyword argument {min(unknown)!r}")
-    return run_report(Path(results), Options.of(plots=plots, overlays=overlays or None, **options))
+    typed = Options.of(plots=plots, overlays=overlays or None, **options)
+    return JobSummary.of(run_report(Path(results), typed))
