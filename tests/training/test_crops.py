@@ -9,8 +9,10 @@ from tests.helpers import write_dataset, write_field
 from wheatdet.data.augment import FieldAugment
 from wheatdet.data.augment.crops import CropSequence
 from wheatdet.data.images import cache
+from wheatdet.data.images.reading import PADDING_COLOUR
 from wheatdet.data.labels.training_set import prepare_data
 from wheatdet.errors import UserError
+from wheatdet.training import DetectorDataModule
 from wheatdet.training.config import compose_config
 from wheatdet.training.dataset import CropDataset
 
@@ -77,3 +79,26 @@ def test_another_source_cannot_bring_validation_images_back(small_set):
 def test_labelled_images_are_not_negatives(small_set):
     with pytest.raises(UserError, match="labelled with heads"):
         prepared(small_set, f"data.negatives=[{small_set}/images]")
+
+
+def test_the_data_module_works_without_a_trainer(small_set):
+    def epochs():
+        data = DetectorDataModule(
+            small_set, {"size": 64}, batch_size=4, crops_per_image=1, workers=0
+        )
+        data.setup()
+        loader = data.train_dataloader()
+        assert len(loader) == 3 and len(data.data.val) == 3
+        return np.concatenate([x.images for _ in range(2) for x in loader])
+
+    assert len({x.tobytes() for x in epochs()}) == 24
+    assert np.array_equal(epochs(), epochs())
+
+
+def test_crops_of_several_sizes_share_a_batch(small_set):
+    crop = {"_target_": "albumentations.CenterCrop", "height": 40, "width": 50, "p": 0.5}
+    data = DetectorDataModule(small_set, {"size": 64, "transforms": [crop]}, workers=0)
+    data.setup("fit")
+    images = next(iter(data.train_dataloader())).images.numpy()
+    padded = (images[:, 40:] == PADDING_COLOUR).all(axis=(1, 2, 3))
+    assert images.shape == (8, 64, 64, 3) and 0 < padded.sum() < 8

@@ -145,7 +145,8 @@ class _Added:
         follow = A.BboxParams(
             "pascal_voc", min_visibility=min_visibility, clip=True, filter_invalid_bboxes=True
         )
-        self.pipeline = A.Compose(list(transforms), bbox_params=follow)
+        # Without one that takes boxes, albumentations warns.
+        self.pipeline = A.Compose([*transforms, A.NoOp()], bbox_params=follow)
         rng = np.random.default_rng(0)
         for _ in range(_TRIALS):  # so that one which cannot work is refused before the run begins
             self(rng.integers(0, 256, (size, size, 3), np.uint8), as_boxes([9, 9, 40, 40]), rng)
