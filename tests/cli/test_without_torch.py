@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.app.conftest import Server
-from tests.helpers import finish, rows, start, write_field, write_framed, write_text
+from tests.helpers import finish, rows, start, write_dataset, write_field, write_framed, write_text
 from tests.shared import REPOSITORY
 from wheatdet.errors import explain
 
@@ -64,6 +64,12 @@ def test_counting_reports_and_calibration(without_torch, tmp_path):
     assert "Training is not available" in without_torch("doctor")
 
 
+def test_select_and_the_check_of_several_splits(without_torch, tmp_path):
+    write_dataset(tmp_path / "set", train=2, val=1)
+    assert "No faults" in without_torch("data check set --out page")
+    assert "Wrote 2 images" in without_torch("select set/images --n 2 --out out")
+
+
 def test_the_page(without_torch, tmp_path):
     heads = len(write_field(tmp_path / "in/a.jpg"))
     server = Server(tmp_path)
@@ -81,7 +87,6 @@ def test_the_page(without_torch, tmp_path):
     "command",
     [
         "train data=demo",
-        "select a.jpg --n 1 --out out",
         "export --out m.onnx",
         "pack --data . --out m.safetensors",
         "count a.jpg --device cuda --out out",

@@ -40,23 +40,12 @@ def test_select_skips_copies_and_writes_pre_labels(cli, demo_model, tmp_path):
         np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.02)
 
 
-def test_select_covers_a_rare_kind_of_image_and_crops(cli, demo_model, tmp_path):
-    for seed in range(7):
+def test_select_draws_at_random_and_crops(cli, demo_model, tmp_path):
+    for seed in range(4):
         write_field(tmp_path / f"in/{seed}.jpg", (700, 500), seed=seed)
-    field((700, 500), 0)[0].convert("L").save(tmp_path / "in/rare.png")
-    cli(
-        "select",
-        tmp_path / "in",
-        "--n",
-        2,
-        "--crop",
-        400,
-        "--model",
-        demo_model,
-        "--out",
-        tmp_path / "out",
-    )
-    assert rows(tmp_path / "out/selection.csv")[1]["image"].endswith("rare.png")
+    options = "--n", 2, "--crop", 400, "--model", demo_model
+    cli("select", tmp_path / "in", *options, "--out", tmp_path / "out")
+    assert [x["reason"] for x in rows(tmp_path / "out/selection.csv")] == ["at random"] * 2
     assert [Image.open(x).size for x in (tmp_path / "out/images").iterdir()] == [(400, 400)] * 2
 
 

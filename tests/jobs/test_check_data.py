@@ -84,3 +84,16 @@ def test_a_reworked_copy_in_another_split_is_found(cli, tmp_path):
     assert fault["kind"] == "near_duplicate" and all(
         x in fault["message"] for x in ("val1", "train2")
     )
+
+
+def test_every_crop_of_a_training_image_is_named_and_shown(cli, tmp_path):
+    root = write_dataset(tmp_path / "set", side=384, heads=(12,), train=4, test=3)
+    source = Image.open(root / "images/train2.jpg")
+    for n, (x, y) in enumerate([(0, 0), (128, 96)]):
+        source.crop((x, y, x + 256, y + 256)).resize((384, 384)).save(root / f"images/test{n}.jpg")
+    summary = json.loads(cli("data", "check", root, "--json", "--out", tmp_path / "page"))
+    page = (tmp_path / "page/report.html").read_text()
+    assert len(summary["faults"]) == 2 and page.count("<figure") == 7 + 2 * 2
+    for n in range(2):
+        assert f"test{n}.jpg (test) shows some of the same ground as train2.jpg (train)" in page
+    assert summary["leaks"][1][1]["box"] == pytest.approx([1 / 3, 1 / 4, 1, 11 / 12], abs=0.03)

@@ -1,6 +1,7 @@
 """wheatdet data check, convert and download"""
 
 import json as json_format
+import os
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -25,11 +26,15 @@ def check(
 ) -> int:
     """Describe a data set and list its faults. Exits with 1 if one would stop training.
 
+    It also looks for a copy, a crop or an overlapping shot of an image in another split.
+
     Args:
         path: A data set's folder or label file.
         json: Print one JSON object instead of text.
         out: The folder for the page with the contact sheet. Default: a temporary one.
     """
+    # Before NumPy loads: on a busy computer its threads make small products many times slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from wheatdet.jobs import check_data
     from wheatdet.outputs.folder import OutputFolder
     from wheatdet.reports.data_page import data_page

@@ -21,7 +21,7 @@ def select(
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> int:
-    """Pick a varied set of images to label, with pre-labels for CVAT and Label Studio.
+    """Pick images to label at random, with pre-labels for CVAT and Label Studio.
 
     Give the same scale option as you give to count. The copies carry their resolution to training.
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from wheatdet.counting.sources import Photo
 from wheatdet.data.boxes import areas
 from wheatdet.data.images.reading import ImageError, read_image
 from wheatdet.data.labels import checks
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.label_set import Fault, LabelledImage, LabelSet
+from wheatdet.devices import usable_cores
 from wheatdet.errors import UserError
 from wheatdet.jobs.parallel import thread_map
-from wheatdet.models.model_file import read_model
+from wheatdet.similarity.overlaps import describe, overlaps
 
 _SHOWN_OF_EACH_KIND = 10
 
@@ -27,7 +27,8 @@ def inspect(
     """Counts are of all classes, before faulty boxes are left out."""
     written = read_dataset(path, format)
     dataset = checks.check(written)
-    faults = [*dataset.faults, *_decode_and_compare(dataset)]
+    found, leaks = _decode_and_compare(dataset)
+    faults = [*dataset.faults, *found]
     try:
         chosen = written.heads_only(head_class)
         heads = sum(len(image.boxes) for image in chosen.images)
@@ -55,6 +56,7 @@ def inspect(
         "image_sizes": dict(Counter("{} x {}".format(*x.size) for x in dataset.images if x.size)),
         "boxes_per_image": _spread(np.array([len(image.boxes) for image in images])),
         "box_side_px": _spread(np.sqrt(np.concatenate([[], *(areas(x.boxes) for x in in_pixels)]))),
+        "leaks": leaks,
         "faults": [asdict(fault) for fault in sorted(faults, key=lambda fault: not fault.fatal)],
     }
     return replace(dataset, faults=faults), summary
@@ -87,35 +89,40 @@ def _spread(values: np.ndarray) -> dict[str, float]:
     return {x: round(float(np.quantile(values, q)), 1) for x, q in quantiles.items() if len(values)}
 
 
-def _decode_and_compare(dataset: LabelSet) -> list[Fault]:
-    """A header can be sound where the pixels are cut short; and no picture may be in two splits."""
+def _decode_and_compare(dataset: LabelSet) -> tuple[list[Fault], list[list[dict[str, Any]]]]:
+    """A header can be sound where the pixels are cut short; and no ground may be in two splits."""
     known_bad = {fault.where for fault in dataset.faults if fault.kind == "unreadable_image"}
     images = [x for x in dataset.images if x.path and not x.disputed and x.source not in known_bad]
-    describe = None
-    if len({image.split for image in images}) > 1:
-        from wheatdet.similarity.descriptors import DescriptorExtractor, near_duplicates
-
-        describe = DescriptorExtractor(read_model())
+    compare = len({image.split for image in images}) > 1
     faults: list[Fault] = []
     by_split: dict[str, list[tuple[LabelledImage, Any]]] = defaultdict(list)
 
     def look(image: LabelledImage) -> Any:
         try:
-            return describe(Photo(image.file)) if describe else read_image(image.file, 1 / 8).size
+            return describe(image.file) if compare else read_image(image.file, 1 / 8).size
         except ImageError as error:
             return Fault("unreadable_image", image.source, str(error), fatal=True)
 
-    for result, image in zip(thread_map(look, images, 2, "Reading"), images, strict=True):
+    results = thread_map(look, images, min(usable_cores(), 4), "Reading")
+    for result, image in zip(results, images, strict=True):
         if isinstance(result, Fault):
             faults.append(result)
         else:
             by_split[image.split].append((image, result))
-    for first, second in combinations(by_split.values(), 2):
-        for a, b in near_duplicates(*([x for _, x in split] for split in (second, first))):
+    leaks = []
+    # Training comes first, so that every held-out image that shares its ground is named.
+    splits = [by_split[name] for name in sorted(by_split, key=lambda name: name != "train")]
+    for first, second in combinations(splits, 2):
+        for a, b, overlap in overlaps(*([x for _, x in split] for split in (second, first))):
             image, twin = second[a][0], first[b][0]
+            how = (
+                "is the same picture as" if overlap.is_copy else "shows some of the same ground as"
+            )
             message = (
-                f"{image.name} ({image.split}) is the same picture as {twin.name} ({twin.split}), "
+                f"{image.name} ({image.split}) {how} {twin.name} ({twin.split}), "
                 "which makes scores too high."
             )
             faults.append(Fault("near_duplicate", image.source, message))
-    return faults
+            pair = (image, overlap.box), (twin, overlap.other_box)
+            leaks.append([{"image": x.name, "split": x.split, "box": box} for x, box in pair])
+    return faults, leaks

@@ -1,4 +1,4 @@
-"""The page of `data check`: distributions, faults and a contact sheet."""
+"""The page of `data check`: distributions, faults, leaks and a contact sheet."""
 
 from contextlib import suppress
 from typing import Any
@@ -14,6 +14,7 @@ from wheatdet.reports.pages import Figure, render
 
 _PICTURES = 36
 _LISTED = 500
+_LEAKS = 18
 
 
 def data_page(dataset: LabelSet, summary: dict[str, Any]) -> bytes:
@@ -35,5 +36,17 @@ def data_page(dataset: LabelSet, summary: dict[str, Any]) -> bytes:
         summary=summary,
         faults=summary["faults"][:_LISTED],
         histograms=list(filter(None, histograms)),
+        leaks=_leaks(dataset, summary["leaks"][:_LEAKS]),
         pictures=pictures,
     )
+
+
+def _leaks(dataset: LabelSet, leaks: list[list[dict[str, Any]]]) -> list[list[Figure]]:
+    images = {(x.name, x.split): x for x in dataset.images if x.path}
+
+    def figure(image: str, split: str, box: tuple[float, ...]) -> Figure:
+        photo = Photo(images[image, split].file)
+        boxes = {overlays.MISS: np.array([box]) * np.tile(photo.size, 2)}
+        return Figure(overlays.thumbnail(photo, boxes, side=384), image, split)
+
+    return [[figure(**side) for side in pair] for pair in leaks]

@@ -1,1 +1,1 @@
-"""Which pictures are alike: to choose varied ones, and to find near-duplicates."""
+"""Which pictures are copies of each other, or show the same ground."""

@@ -13,6 +13,7 @@ from wheatdet.counting.inputs import open_source
 from wheatdet.counting.sources import Photo, Source
 from wheatdet.data.images.metadata import without_metadata
 from wheatdet.data.images.reading import MAX_PIXELS, ImageError, opened
+from wheatdet.data.images.resampling import scaled_size
 from wheatdet.data.labels.formats import cvat, documents, label_studio
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.resolution import with_resolution
@@ -24,8 +25,8 @@ from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.model_file import ModelFile
 from wheatdet.outputs.folder import OutputFolder
-from wheatdet.similarity.descriptors import Description, DescriptorExtractor
 from wheatdet.similarity.selection import choose
+from wheatdet.similarity.thumbnails import SIDE, Thumbnail, scale_to
 
 _SMALLEST_CROP = 128
 _OUTPUTS = ("selection.csv", "cvat.xml", "label_studio.json", "README.txt")
@@ -69,14 +70,13 @@ def run_select(
     files = inputs.files
     OutputFolder.for_command(out, "select", _OUTPUTS, files, overwrite)  # before the slow part
     counter = HeadCounter(model, device=device)
-    described = dict(zip(files, _describe_all(model, files, crop), strict=True))
+    described = dict(zip(files, _thumbnails(files, crop), strict=True))
     failures = [result for result in described.values() if isinstance(result, str)]
     readable = {file: result for file, result in described.items() if not isinstance(result, str)}
     if not readable:
         raise UserError(f"No image could be read. {failures[0]}")
-    choices = choose(list(readable.values()), n)
 
-    sources = [list(readable)[choice.index] for choice in choices]
+    sources = [list(readable)[index] for index in choose(list(readable.values()), n)]
     names = distinct_names(
         stem(x.name) + (x.suffix if _is_plain(x, crop) else ".jpg") for x in sources
     )
@@ -86,12 +86,12 @@ def run_select(
         folder.clear()
         lines: list[tuple[object, ...]] = [("image", "rank", "reason", "copy")]
         images = []
-        for source, choice, copy, gsd_mm in zip(sources, choices, copies, resolutions, strict=True):
+        for source, copy, gsd_mm in zip(sources, copies, resolutions, strict=True):
             data = _copy_of(source, crop)
             if gsd_mm:
                 data = with_resolution(data, gsd_mm, _cropped(source, crop).size)
             folder.write(copy, data)
-            lines.append((safe_path(source.as_posix()), len(lines), choice.reason, copy))
+            lines.append((safe_path(source.as_posix()), len(lines), "at random", copy))
             photo = Photo(path := out / copy)
             boxes = counter.count(photo, GroundScale(gsd_mm)).boxes.round(1)
             images.append(LabelledImage(path.name, path, boxes, "pre-label", size=photo.size))
@@ -120,15 +120,15 @@ def _resolution(counter: HeadCounter, file: Path, ground: GroundScale | None) ->
     return info.gsd_mm * count.scale / info.scale if count.area_m2 else None
 
 
-def _describe_all(
-    model: ModelFile, files: Sequence[Path], crop: int | None = None
-) -> list[Description | str]:
-    """Each file's description, or why it is unreadable."""
-    describer = DescriptorExtractor(model)
+def _thumbnails(files: Sequence[Path], crop: int | None) -> list[Thumbnail | str]:
+    """Each file's thumbnail, or why it is unreadable."""
 
-    def look(file: Path) -> Description | str:
+    def look(file: Path) -> Thumbnail | str:
         try:
-            return describer(_cropped(file, crop))
+            source = _cropped(file, crop)
+            scale = scale_to(SIDE, source.size)
+            pixels, _ = source.read(scale, (0, 0, *scaled_size(source.size, scale)))
+            return Thumbnail.of(Image.fromarray(pixels))
         except ImageError as error:
             return str(error)
 
