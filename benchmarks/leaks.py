@@ -1,8 +1,8 @@
 """Leaks planted among real images: how many each method finds, and its false alarms.
 
 `--on train` plants them in gwhd's training images, and is where every limit was chosen. The default
-plants them in its test images and in gwhd_more. An alarm is any pair that was not planted; these
-data sets hold a few true overlaps, so each alarm of `data check` is printed, to be looked at.
+plants them in its test images and in gwhd_more. An alarm is any pair that was not planted; gwhd
+holds a few true overlaps, so each alarm of `data check` is printed, to be looked at.
 """
 
 import argparse

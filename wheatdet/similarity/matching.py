@@ -75,7 +75,9 @@ def _agree(a: Patches, b: Patches, first: np.ndarray, second: np.ndarray) -> np.
 
 def _nearest(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
     """An inverted file: a query is compared only with those that are nearest to the same word."""
-    words = np.random.default_rng(0).choice(known, round(len(known) ** 0.5), replace=False)
+    # With this many words, sorting by word takes as long as the search that is left.
+    count = max(round((len(queries) * len(known) / (len(queries) + len(known))) ** 0.5), 1)
+    words = np.random.default_rng(0).choice(known, count, replace=False)
 
     def by_word(descriptors: np.ndarray) -> list[np.ndarray]:
         word = _most_alike(descriptors, words)

@@ -1,6 +1,6 @@
 """Small oriented patches around a picture's spots, which another view of the same ground shares.
 
-They follow the idea of multi-scale oriented patches. OpenCV's SIFT takes ten times as long, and
+They follow the idea of multi-scale oriented patches. OpenCV's SIFT takes many times as long, and
 neither it nor ORB knows a mirrored picture again.
 """
 
