@@ -51,7 +51,7 @@ SHORTLIST = 24
 
 def plant(file: Path, kind: str, rng: np.random.Generator, stem: Path) -> tuple[Path, Path]:
     """The picture to train on, and its leak."""
-    (how, share), pixels = KINDS[kind], cv2.imread(str(file))
+    (how, share), pixels = KINDS[kind], np.asarray(cv2.imread(str(file)))
     leak = stem.with_suffix(".leak.jpg")
     if how != "shots":
         side = round(share * len(pixels))
@@ -60,7 +60,7 @@ def plant(file: Path, kind: str, rng: np.random.Generator, stem: Path) -> tuple[
     else:
         first, pixels = shots(pixels, share, rng)
         cv2.imwrite(str(file := stem.with_suffix(".jpg")), first)
-    pixels = np.rot90(pixels[:, :: rng.choice([1, -1])], rng.integers(4))
+    pixels = np.rot90(pixels[:, :: rng.choice([1, -1])], int(rng.integers(4)))
     side = 8 * round(rng.uniform(400, 1024) / 8)
     size = {"stretch": (side, side * 3 // 4), "shrink": (128, 128)}.get(how, (side, side))
     pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
