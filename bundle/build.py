@@ -13,9 +13,9 @@ from PyInstaller.__main__ import run
 ROOT = Path(__file__).resolve().parents[1]
 OUT = ROOT / "dist" / "wheatdet"
 DATA = ("app/static", "reports/templates", "models/*.safetensors")
-# Only training, export, evaluation and `select` need these.
+# Only training, export and evaluation need these.
 LEFT_OUT = """torch torchvision timm lightning pytorch_lightning hydra omegaconf albumentations
-tensorboard onnx onnxscript matplotlib faster_coco_eval sympy tkinter pytest aiohttp pydantic fsspec
+tensorboard onnx onnxscript faster_coco_eval sympy tkinter pytest aiohttp pydantic fsspec
 scipy wheatdet.training onnxruntime.quantization onnxruntime.tools
 onnxruntime.transformers""".split()
 GEO = ["rasterio", "pyogrio", "geopandas", "pandas", "pyproj", "shapely"]  # two copies of GDAL
