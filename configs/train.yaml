@@ -12,14 +12,14 @@ defaults:
   - trainer: auto
   - experiment: null
 
-run_dir: null # default: runs/<date and time>
+run_dir: null # default: hydra.run.dir or hydra.sweep.dir, which are runs/<date and time>
 overwrite: false # replace an earlier run in run_dir
 resume: null # a run folder to continue
 init: null # "bundled" or a model to start from; it also sets the architecture
 seed: 0
 plugins: [] # your modules that register a backbone or hold a _target_
 
-# Typed on the command line, either of these replaces both.
+# Typed, or in a config of your own, either of these replaces both.
 epochs: 30
 minutes: null
 

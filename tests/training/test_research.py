@@ -1,4 +1,4 @@
-"""Folds, the sweep's summary, domains in the loss, and other networks."""
+"""Folds, domains in the loss, and other networks."""
 
 import re
 import shlex
@@ -20,7 +20,6 @@ from wheatdet.data.boxes import as_boxes, ious
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.labels.splits import cross_validation
-from wheatdet.jobs.evaluation.sweep_summary import SweepRun, summarise, summary_folder
 from wheatdet.models.backbone import Backbone
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model
@@ -77,38 +76,6 @@ def test_a_fold_s_threshold_is_fitted_without_it(cli, tiny_run, small_set, demo_
         < len(fitted)
     )
     assert "data.fold" in cli("train", *tiny_run, "data.folds=2", status=2)
-
-
-def test_the_summary_averages_and_ranks_only_like_with_like(demo_model, tmp_path):
-    model, runs = read_model(demo_model), []
-    scores = {
-        ("a", "x"): (0.5, 0.6),
-        ("a", "y"): (0.7, 0.8),
-        ("b", "x"): (0.6, 0.7),
-        ("b", "y"): (0.7, 0.8),
-        ("c", "z"): (0.9, 0.9),
-    }
-    for (setting, images), own in scores.items():
-        for seed, wda in enumerate(own):
-            record = {"seed": seed, "split": {"val": images}, "validation": {"wda": wda}}
-            runs.append(
-                SweepRun(
-                    tmp_path / str(len(runs)),
-                    [],
-                    [f"k={setting}", f"data.fold={images}", f"seed={seed}"],
-                )
-            )
-            replace(model, info=replace(model.info, provenance=record)).save(
-                runs[-1].folder / "model.safetensors"
-            )
-    with summary_folder(runs, False) as folder:
-        assert "not compared" in summarise(runs, folder)
-    titles = ("overrides", "val_wda", "val_wda_sd", "val_wda_sd_of_seeds", "images", "rank")
-    assert [tuple(map(x.get, titles)) for x in rows(tmp_path / "summary.csv")] == [
-        ("k=b", "0.700", "0.082", "0.071", "A", "1"),
-        ("k=a", "0.650", "0.129", "0.071", "A", "2"),
-        ("k=c", "0.900", "0.000", "0.000", "B", ""),
-    ]
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
 """wheatdet train"""
 
-import os
-import subprocess
-import sys
-from datetime import datetime
+import json
+from argparse import ArgumentParser
 from pathlib import Path
 
-from wheatdet.errors import UserError
 from wheatdet.settings.files import config_groups
 
 _HELP = """\
-Usage: wheatdet train [-m] [--cfg job] [key=value ...]      (or: python train.py ...)
+Usage: wheatdet train [options] [key=value ...]      (or: python train.py ...)
 
 Train a detector. The run's folder gets model.safetensors, checkpoints, metrics.csv and
 TensorBoard logs.
@@ -21,6 +18,7 @@ Examples:
   wheatdet train experiment=finetune data.root=corrected minutes=3
   wheatdet train resume=runs/first
   wheatdet train -m data.root=my_labels optimizer.lr=1e-3,4e-3 run_dir=runs/sweep
+  wheatdet train --config-dir my_configs experiment=mine
 
 Common overrides:
   data.root=PATH         a data set's folder or label file, in any supported format
@@ -35,59 +33,33 @@ Common overrides:
   trainer.NAME=VALUE     an argument of Lightning's Trainer, such as trainer.devices=2
   +callbacks.NAME={_target_:CLASS,...}   add a Lightning callback
 
-Options:
+Options, which are Hydra's:
   --cfg job              print every setting, with the overrides applied, and stop
-  -m, --multirun         train once for each combination of comma-separated values
+  -m, --multirun         train once for each combination of comma-separated values;
+                         hydra/sweeper=NAME and hydra/launcher=NAME choose Hydra's plugins
+  --config-dir DIR       a folder with experiments and groups of your own
+  --config-name NAME     start from that config, in place of train
+  --info                 show where each config came from
+  --hydra-help           list all of Hydra's options
 
 Config groups:"""
 
 
 def train(*arguments: str) -> int:
     """Train or fine-tune a detector."""
-    words = [word for word in arguments if word not in ("-m", "--multirun")]
-    if {"-h", "--help"} & set(words):
-        groups = (f"  {group}={'|'.join(names)}" for group, names in config_groups().items())
-        print(_HELP, *groups, sep="\n")
+    if {"-h", "--help"} & set(arguments):
+        parser = ArgumentParser(add_help=False, allow_abbrev=False)
+        folder_flags = ("--config-dir", "-cd", "--config-path", "-cp")
+        parser.add_argument(*folder_flags, action="append", default=[], type=Path)
+        groups = config_groups(*parser.parse_known_args(arguments)[0].config_dir)
+        print(_HELP, *(f"  {x}={'|'.join(names)}" for x, names in groups.items()), sep="\n")
         return 0
-    show = next((i for i, word in enumerate(words) if word in ("--cfg", "-c", "--cfg=job")), None)
-    if show is not None:
-        del words[show : show + 1 + (words[show + 1 : show + 2] == ["job"])]
-    if unknown := [word for word in words if word.startswith("-")]:
-        raise UserError(f"Unknown option {unknown[0]}. Training takes key=value; see --help.")
+    if arguments[:1] == ("--composed",):  # how a sweep starts each of its runs
+        from wheatdet.training.config import Request
+        from wheatdet.training.train import train as run_training
 
-    from wheatdet.training.config import compose_config
-
-    if show is not None:
-        from wheatdet.results.run_folder import as_yaml
-
-        print(as_yaml(compose_config(words)), end="")
+        run_training(Request(**json.loads(arguments[1])))
         return 0
-    if len(words) < len(arguments):
-        return _sweep(words)
-    compose_config(words)  # report a wrong override before the slow imports
-    from wheatdet.training.train import train as run_training
+    from wheatdet.training.hydra_app import main
 
-    run_training(words)
-    return 0
-
-
-def _sweep(overrides: list[str]) -> int:
-    """Each run gets a process of its own, so that it can start DDP ranks and fail alone."""
-    from wheatdet.jobs.evaluation.sweep_summary import summarise, summary_folder
-    from wheatdet.training import sweeps
-    from wheatdet.training.config import compose_config
-
-    runs = sweeps.plan(overrides, default_dir=Path(f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"))
-    # A checkout that was never installed must be importable from there too.
-    search = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
-    failed = False
-    with summary_folder(runs, compose_config(runs[0].overrides)["overwrite"]) as folder:
-        for run in runs:
-            print(f"\nRun {run.folder.name} of the sweep: {' '.join(run.varied)}", flush=True)
-            command = [sys.executable, "-m", "wheatdet", "train", *run.overrides]
-            done = subprocess.run(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(search)})
-            if done.returncode in (130, 143):
-                return done.returncode
-            failed |= done.returncode != 0
-        print(f"\n{summarise(runs, folder)}", *folder.notes, sep="\n")
-    return int(failed)
+    return main(arguments)

@@ -9,9 +9,9 @@ def config_folder() -> Path:
     return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
 
 
-def config_groups() -> dict[str, list[str]]:
+def config_groups(*own_folders: Path) -> dict[str, list[str]]:
+    files = [x for folder in (config_folder(), *own_folders) for x in folder.glob("*/*.yaml")]
     return {
-        group.name: sorted(path.stem for path in group.glob("*.yaml"))
-        for group in sorted(config_folder().iterdir())
-        if any(group.glob("*.yaml"))
+        group: sorted({x.stem for x in files if x.parent.name == group})
+        for group in sorted({x.parent.name for x in files})
     }

@@ -64,13 +64,11 @@ _INSTEAD = {
 }
 
 
-def validate(config: Config, usual: Config, typed: Collection[str] = ()) -> None:
-    """`usual` is the default config, and `typed` the keys that the user gave."""
-    for key in typed:
-        if key in _INSTEAD or key.startswith("hydra"):
-            raise UserError(
-                f"{key} cannot be set here. Use {_INSTEAD.get(key, 'run_dir=DIR or -m')}."
-            )
+def validate(config: Config, usual: Config, given: Collection[str] = ()) -> None:
+    """`usual` is the default config, and `given` the keys that the user typed or put in a file."""
+    for key, instead in _INSTEAD.items():
+        if value_at(config, key, ...) is not ...:
+            raise UserError(f"{key} cannot be set here. Use {instead}.")
     _check_keys(config, usual, "", known=[*flatten(usual), "experiment", "matcher", "loss"])
     for keys, kinds, may_be_zero, wanted in _NUMBERS:
         for key in keys.split():
@@ -95,7 +93,8 @@ def validate(config: Config, usual: Config, typed: Collection[str] = ()) -> None
         ("data.unlabelled", "init"),
         ("optimizer.average_decay", "callbacks.ema"),
     ):
-        if key in typed and not value_at(config, needed) and not config["resume"]:
+        changed = key in given and value_at(config, key) != value_at(usual, key)
+        if changed and not value_at(config, needed) and not config["resume"]:
             raise UserError(f"{key} has no effect without {needed}.")
 
 
@@ -138,7 +137,10 @@ def _check_keys(node: Any, usual: Config, prefix: str, known: list[str]) -> None
     refuse_unknown(flatten({x: node[x] for x in node.keys() - usual.keys()}, prefix), known)
     for name, value in usual.items():
         if name not in node:
-            raise UserError(f"{prefix}{name} cannot be removed.")
+            raise UserError(
+                f"{prefix}{name} cannot be removed. A config of your own starts from one of "
+                "wheatdet's, as in `defaults: [train]`, or `defaults: [folder]` in the group data."
+            )
         if isinstance(value, dict):
             _check_keys(node[name], value, f"{prefix}{name}.", known)
 

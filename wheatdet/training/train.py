@@ -1,4 +1,4 @@
-"""One training run, from overrides to `model.safetensors`: compose, build, fit, finish."""
+"""One training run, from a request to `model.safetensors`: configure, build, fit, finish."""
 
 import time
 from contextlib import ExitStack
@@ -22,7 +22,7 @@ from wheatdet.settings.rules import Config, flatten
 from wheatdet.training import callbacks, hardware
 from wheatdet.training.callbacks.validation import NEVER
 from wheatdet.training.components import build
-from wheatdet.training.config import compose_config, key_of, resumed_config
+from wheatdet.training.config import Request, compose_request, defaults
 from wheatdet.training.datamodule import DetectorDataModule
 from wheatdet.training.io import AppendingCsvLogger, AtomicCheckpointIO, load_checkpoint
 from wheatdet.training.module import DetectorModule
@@ -39,10 +39,11 @@ _SETTLED = (
 )
 
 
-def train(overrides: list[str]) -> Path:
-    """Train as the overrides say, and return the run's folder."""
+def train(asked: Request | list[str]) -> Path:
+    """Train as the request or the overrides say, and return the run's folder."""
     started = time.monotonic()
-    config, finished = _configure(overrides)
+    request = asked if isinstance(asked, Request) else compose_request(asked)
+    config, finished = _configure(request)
     folder = run_folder(config)
     last = folder.root / "last.ckpt" if config["resume"] else None
     with using_plugins(config["plugins"]), hushed(*_CHATTY, messages=_SETTLED), ExitStack() as held:
@@ -52,12 +53,13 @@ def train(overrides: list[str]) -> Path:
         hardware.tune_process(trainer)
         module, data = _build_modules(config, last, trainer)
         given = config["data"]["hold_out"] or data.data.validated[-1].split == "val"
-        if given and "data.val_share" in map(key_of, overrides):
+        unusual = config["data"]["val_share"] != defaults()["data"]["val_share"]
+        if given and unusual and "data.val_share" in request.keys:
             raise UserError("data.val_share has no effect: the validation images are given.")
         if trainer.is_global_zero:
             folder.protect(data.data.files)
             held.enter_context(folder)
-            _begin(config, overrides, folder, trainer, module, data)
+            _begin(config, request.overrides, folder, trainer, module, data)
         if not finished:
             _fit(trainer, module, data, last)
         if torch.distributed.is_initialized():
@@ -67,15 +69,15 @@ def train(overrides: list[str]) -> Path:
     return folder.root
 
 
-def _configure(overrides: list[str]) -> tuple[Config, bool]:
+def _configure(request: Request) -> tuple[Config, bool]:
     """The config, and whether it is that of a run which has already reached its end."""
-    config, finished = compose_config(overrides), False
+    config, finished = request.settled(), False
     if config["resume"]:
         if not (last := Path(config["resume"]).expanduser() / "last.ckpt").is_file():
             raise UserError(f"There is nothing to resume: {last} does not exist.")
         if "config" not in (saved := load_checkpoint(last)[METADATA_KEY]):
             raise UserError(f"{last} is from a script of its own. Start from it with init={last}.")
-        config = resumed_config(saved["config"], overrides)
+        config = request.resuming(saved["config"])
         finished = saved["progress"]["fraction"] >= 1
         restore_paths(config, last.parent)
     run_dir = config["run_dir"] or f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 
@@ -21,39 +22,30 @@ _REPEATS = ("seed", "data.fold")
 @dataclass(frozen=True)
 class SweepRun:
     folder: Path
-    overrides: list[str]
     varied: list[str]
 
     def setting(self, without: Iterable[str] = ()) -> str:
-        typed = (x.lstrip("+") for x in self.varied)
-        return " ".join(x for x in typed if x.partition("=")[0] not in without)
+        return " ".join(x for x in self.varied if x.partition("=")[0] not in without)
 
 
-def summary_folder(runs: list[SweepRun], overwrite: bool) -> OutputFolder:
+def summary_folder(root: Path, overwrite: bool, beside: Iterable[str] = ()) -> OutputFolder:
     advice = None if overwrite else "Choose another run_dir, or replace it with overwrite=true."
-    names = ["sweep.csv", "summary.csv"]
-    root = runs[0].folder.parent
+    names = ["sweep.csv", "summary.csv", *beside]
     earlier = recognise(root, "sweep")
     return OutputFolder(root, "sweep", names, advice=advice, unrecorded=earlier).check()
 
 
 def summarise(runs: list[SweepRun], folder: OutputFolder) -> str:
     """Write each run to `sweep.csv`, and each setting to `summary.csv` and the returned text."""
-    records = {
-        x.folder: read_model(x.folder).info.provenance
-        for x in runs
-        if (x.folder / "model.safetensors").exists()
-    }
-    if not records:
+    if not runs:
         return "No run finished."
     settings = defaultdict(list)
     each_run = []
-    for run in (x for x in runs if x.folder in records):
-        settings[run.setting(_REPEATS)].append(record := records[run.folder])
+    for run in runs:
+        record, name = read_model(run.folder).info.provenance, relpath(run.folder, folder.root)
+        settings[run.setting(_REPEATS)].append(record)
         figures = [f"{_score(record, x):.3f}" for x in _METRICS]
-        each_run.append(
-            (_images(record), _score(record, "wda"), [run.folder.name, *figures, run.setting()])
-        )
+        each_run.append((_images(record), _score(record, "wda"), [name, *figures, run.setting()]))
     titles = ["run", *(f"val_{x}" for x in _METRICS), "overrides", "images", "rank"]
     folder.write("sweep.csv", as_csv([titles, *_ranked(each_run)]))
 
