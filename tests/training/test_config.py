@@ -218,7 +218,7 @@ def test_hydra_s_flags_answer_without_torch(tmp_path):
         "--hydra-help",
         "--info",
         "--cfg all",
-        "--cfg hydra -p hydra.sweep run_dir=a=é",
+        "--cfg hydra -p hydra.run run_dir=a=é",
         "--cfg job --package callbacks.ema --resolve",
         "epocs=3",
         "-m seed=0,1 epocs=3",

@@ -42,15 +42,15 @@ class _Refusal(BaseException):
 
 def main(arguments: Sequence[str]) -> int:
     root = logging.getLogger()
-    with mock.patch.multiple(root, handlers=[*root.handlers]):  # Hydra replaces them
-        level = root.level
-        try:
-            with refusing():
-                return _dispatch(arguments)
-        except _Refusal as refusal:
-            error = refusal.args[0]
-        finally:
-            root.setLevel(level)
+    handlers, level = [*root.handlers], root.level  # Hydra replaces them
+    try:
+        with refusing():
+            return _dispatch(arguments)
+    except _Refusal as refusal:
+        error = refusal.args[0]
+    finally:
+        root.handlers = handlers
+        root.setLevel(level)
     raise error
 
 
@@ -130,8 +130,8 @@ def _train(job: DictConfig) -> float | None:
 
         from wheatdet.training.train import train
 
-        folder = train(request)
-        return score_of(folder) if rank_zero_only.rank == 0 else None
+        folder = train(request)  # which also settles the rank
+        return rank_zero_only(score_of)(folder)
     except Exception as error:
         if explain(error):
             raise _Refusal(error) from None

@@ -57,7 +57,13 @@ class Loader(ConfigLoaderImpl):
 
     def load_configuration(self, *arguments: Any, **options: Any) -> DictConfig:
         self._files: list[set[str]] = []
-        composed = super().load_configuration(*arguments, **options)
+        try:
+            composed = super().load_configuration(*arguments, **options)
+        except RecursionError as error:
+            raise UserError(
+                "A config has itself among its defaults. One of yours takes the place of "
+                "wheatdet's with the same name, so give it another name."
+            ) from error
         optuna = str(OmegaConf.select(composed, "hydra.sweeper._target_")).endswith("OptunaSweeper")
         usual = _USUAL | (_OPTUNA if optuna else {})
         for key in usual.keys() - self._typed.union(*self._files):
@@ -78,8 +84,7 @@ class Loader(ConfigLoaderImpl):
         for override in parsed:
             key, value = override.key_or_group, override.value()
             if key == "plugins":
-                swept = override.is_choice_sweep()
-                self._plugins += re.findall(r"[\w.]+", str(value.list if swept else value))  # type: ignore[union-attr]
+                self._plugins += re.findall(r"[\w.]+", str(override.input_line).partition("=")[2])
             self._typed |= {key, *flatten({key: value})}
         if config_name and (primary := repo.load_config(config_name)):
             for place in OmegaConf.select(primary.config, "hydra.searchpath") or []:
@@ -121,11 +126,6 @@ def refusing() -> Iterator[None]:
     """Turn Hydra's errors into one message."""
     try:
         yield
-    except RecursionError as error:
-        raise UserError(
-            "A config has itself among its defaults. One of yours takes the place of wheatdet's "
-            "with the same name, so give it another name."
-        ) from error
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         said = str(error) or str(error.__cause__)
         if isinstance(error.__cause__, OmegaConfBaseException) and str(error):

@@ -17,7 +17,7 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.hydra import Hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import env_override
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -83,8 +83,9 @@ def _check(app: Hydra, composed: DictConfig) -> bool:
 
 
 def _one_value(override: Override) -> str:
-    key, value = override.get_key_element(), override.value()
-    if isinstance(value, IntervalSweep):
+    key = override.get_key_element()
+    if override.is_interval_sweep():
+        value: Any = override.value()
         return f"{key}={type(value.start)((value.start + value.end) / 2)}"
     if override.is_sweep_override():
         return f"{key}={next(override.sweep_string_iterator())}"
