@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.blue_heads import write_labels
 from tests.helpers import (
     TINY,
     finish,
@@ -45,9 +46,9 @@ def commands_of(page):
 def shortened(words):
     if words[0] != "train" or words[1].startswith("resume="):
         return words
-    small = [] if "experiment=finetune" in words else TINY
+    small = [] if {"experiment=finetune", "experiment=classes"} & set(words) else TINY
     # One of each swept value, but every fold: each run of a sweep starts a process.
-    return [x if "fold" in x else x.partition(",")[0] for x in words] + small + SHORTER
+    return [x if "fold" in x or "[" in x else x.partition(",")[0] for x in words] + small + SHORTER
 
 
 @pytest.fixture
@@ -68,6 +69,9 @@ def work(tmp_path, monkeypatch):
     write_plots(folder / "plots.geojson", [(0, 0, 900, 900)])
     write_dataset(folder / "my_labels", train=8, val=4, test=4)
     write_dataset(folder / "corrected", side=256, train=4)
+    table = write_labels(folder / "blight", train=3, val=2) / "labels.csv"
+    text = table.read_text("utf-8").replace("plain", "healthy").replace("blå", "blighted")
+    table.write_text(text)
     return folder
 
 

@@ -23,6 +23,7 @@ Examples:
 Common overrides:
   data.root=PATH         a data set's folder or label file, in any supported format
   data.head_class=NAME   the class that means a head, if the labels have several
+  data.classes=[A,B]     give each head one of these classes
   minutes=N, epochs=N    the schedule; given both, the first one reached ends it
   run_dir=DIR            where to write; overwrite=true replaces an earlier run
   init=bundled|fast|PATH start from a trained model

@@ -118,7 +118,7 @@ def _build_modules(
     module = (
         DetectorModule.load_from_checkpoint(last)
         if last
-        else DetectorModule(**{x: config[x] for x in names})
+        else DetectorModule(**{x: config[x] for x in names}, classes=config["data"]["classes"])
     )
     config["data"]["batch_size"], _ = hardware.loader_settings(config["data"], trainer)
     data = DetectorDataModule(**config["data"], augment=config["augment"], seed=config["seed"])
