@@ -16,6 +16,7 @@ run_dir: null # default: hydra.run.dir or hydra.sweep.dir, which are runs/<date 
 overwrite: false # replace an earlier run in run_dir
 resume: null # a run folder to continue
 init: null # "bundled" or a model to start from; it also sets the architecture
+teacher: null # a model to imitate, beside learning from the labels
 seed: 0
 plugins: [] # your modules that register a backbone or hold a _target_
 
@@ -27,6 +28,11 @@ validation:
   every_epochs: 1
   keep: best # or last: which weights become model.safetensors
   calibrate_on_train: false # too few validation images cannot fix a threshold alone
+
+distillation: # with a teacher
+  weight: 1.5 # of its scores and boxes, against the labels'
+  feature_weight: 7.5
+  views: 0.5 # the share of steps in which it sees the crops flipped or transposed
 
 checkpoint_minutes: 2
 compile: false # torch.compile

@@ -54,8 +54,8 @@ def prepare(work: Path, shared: Path) -> list[str]:
 def distil(start: Path, run: Path, *settings: str) -> None:
     command = [
         *(sys.executable, "-m", "wheatdet", "train", "experiment=bundled", f"init={start}"),
-        *("plugins=[recipes.distil]", "pack=false", "scheduler=linear", "data.cache_gb=4"),
-        f"+callbacks.distil={{_target_:recipes.distil.Distil,teacher:{TEACHER},views:0.4}}",
+        *("pack=false", "scheduler=linear", "data.cache_gb=4"),
+        *(f"teacher={TEACHER}", "distillation.views=0.4"),
         *("augment.shake_share=0.04", "augment.colour=1.25", "optimizer.lr=2.5e-3"),
         *("optimizer.weight_decay=0.02", f"run_dir={run}", *settings),
     ]

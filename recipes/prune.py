@@ -15,6 +15,7 @@ from wheatdet.data.images.reading import read_scaled
 from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import ModelFile
+from wheatdet.models.pruning import least_squares
 
 _EXAMPLES, _SIDE = 96, 256
 _PATCHES = 40_000
@@ -52,13 +53,6 @@ def pruned(
         new.get_submodule(norm).load_state_dict(state)
     weights = {name: value.numpy() for name, value in new.state_dict().items()}
     return ModelFile(replace(model.info, architecture=architecture), weights)
-
-
-def least_squares(x: Tensor, y: Tensor) -> Tensor:
-    """The (C, D) matrix that best takes `x` (N, C) to `y` (N, D), with a little ridge."""
-    gram = (x.T @ x).double()
-    gram += 1e-4 * gram.diag().mean() * torch.eye(len(gram), device=x.device)
-    return torch.linalg.solve(gram, (x.T @ y).double()).float()
 
 
 def most_telling(maps: Tensor, width: int) -> Tensor:

@@ -30,7 +30,9 @@ class Winograd(Callback):
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         if module.device.type != "cpu" or trainer.precision != "32-true":
             raise UserError("Winograd needs trainer.accelerator=cpu and trainer.precision=32-true.")
-        speed_up(module)
+        others = trainer.callbacks  # type: ignore[attr-defined]
+        for network in (module, *(y for x in others for y in getattr(x, "teachers", ()))):
+            speed_up(network)
 
 
 def speed_up(network: nn.Module) -> None:

@@ -10,9 +10,9 @@ import onnxruntime
 import pytest
 import timm
 import torch
+from recipes.distil import unexplained
 
 import wheatdet
-from recipes.distil import unexplained
 from tests.helpers import TINY, field, rows, write_dataset
 from tests.shared import REPOSITORY
 from tests.training.saboteurs import LOSS, PLUGIN

@@ -27,6 +27,7 @@ Common overrides:
   minutes=N, epochs=N    the schedule; given both, the first one reached ends it
   run_dir=DIR            where to write; overwrite=true replaces an earlier run
   init=bundled|fast|PATH start from a trained model
+  teacher=MODEL          also imitate this model (distillation)
   resume=RUN_DIR         continue an interrupted run with its own settings
   seed=N
   data.folds=K data.fold=I   cross-validate by domain; -m data.fold=0,1,2 runs each

@@ -8,12 +8,12 @@ from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.jobs.model_cost import describe_cost
 from wheatdet.metrics.classes import class_metrics, class_table
 from wheatdet.metrics.comparison import compare
-from wheatdet.metrics.thresholds import calibrate, calibrated
-from wheatdet.models.model_file import ModelFile, read_checkpoint, read_model
+from wheatdet.metrics.thresholds import calibrate, calibrated, following_images
+from wheatdet.models.model_file import NAMED, ModelFile, ModelInfo, read_checkpoint, read_model
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.settings.rules import Config
 
-_MOST_CALIBRATION_IMAGES = 60
+_MOST_CALIBRATION_IMAGES, _MOST_JUDGING = 60, 300
 
 
 def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
@@ -47,19 +47,32 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
             model = replace(model, info=replace(model.info, provenance=record))
     folder.write("model.safetensors", model.to_bytes())
     print(verdict)
-    print("Thresholds: {count:.3f} for counting, {wda:.3f} for WDA".format(**model.info.thresholds))
     if model.info.classes:
         counter = HeadCounter(model)
         scores = class_metrics(detect_all(counter, data.val)[0], counter.threshold, data.classes)
         print(class_table(scores) if scores else "No validation image has a head with a class.")
     if config["pack"]:
         print(_pack(model, data, folder))
-    print(describe_cost(read_model(folder.root), data.val[0].file))
+    model = read_model(folder.root)
+    if not model.info.keeps_detection and (info := _following(model, data)):
+        folder.write("model.safetensors", (model := replace(model, info=info)).to_bytes())
+    follows = ", which follows each image" if model.info.usual_score else ""
+    count, wda = (model.info.thresholds[x] for x in NAMED)
+    print(f"Thresholds: {count:.3f} for counting{follows}; {wda:.3f} for WDA")
+    print(describe_cost(model, data.val[0].file))
     print(
         *folder.notes,
         f"Wrote {folder.root / 'model.safetensors'}. Count with: --model {folder.root}",
         sep="\n",
     )
+
+
+def _following(model: ModelFile, data: TrainingSet) -> ModelInfo | None:
+    """In cross-validation the scored images decide nothing."""
+    images = data.calibration or data.val
+    results, counts = detect_all(HeadCounter(model), images[:: len(images) // _MOST_JUDGING + 1])
+    rooms = [x.ground_pixels * (x.scale / model.info.head_px) ** 2 for x in counts]
+    return following_images(model.info, results, rooms)
 
 
 def _pack(model: ModelFile, data: TrainingSet, folder: OutputFolder) -> str:

@@ -15,6 +15,7 @@ from wheatdet.models.model_file import ModelInfo
 COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
 PRIOR_COVER, FEWEST_PRIOR = 0.15, 4
 FACTOR_POWER, FACTOR_LIMITS = 3, (0.65, 1.15)
+_FEWEST_TO_JUDGE = 10  # images with heads
 _RECORDED = ("wda", "ap50", "count_rrmse", "class_accuracy")
 
 
@@ -62,6 +63,28 @@ def calibrate(results: Sequence[ImageResult]) -> dict[str, float]:
         "count": unbiased_threshold([result.detections.scores for result in results], total),
         "wda": best_wda_threshold(results),
     }
+
+
+def following_images(
+    info: ModelInfo, results: Sequence[ImageResult], rooms: Sequence[float]
+) -> ModelInfo | None:
+    """With a threshold that follows each image, if that counts these better beyond their noise.
+
+    It gives the same total on them as the fixed one. `rooms` are as in `threshold_factor`.
+    """
+    scores, true = [x.detections.scores for x in results], [len(x.gt_boxes) for x in results]
+    every = np.concatenate(scores)
+    usual = round(typical_score(every[every >= COUNTED_SCORES]), 3)
+    if np.count_nonzero(true) < _FEWEST_TO_JUDGE or not usual:
+        return None
+    before = np.array([x.counts(info.thresholds["count"]) for x in results])
+    moved = [x / threshold_factor(x, usual, room) for x, room in zip(scores, rooms, strict=True)]
+    threshold = unbiased_threshold(moved, int(before.sum()))
+    after = np.array([np.count_nonzero(x >= threshold) for x in moved])
+    gain = (before - true) ** 2 - (after - true) ** 2
+    if gain.mean() <= gain.std(ddof=1) / len(gain) ** 0.5:
+        return None
+    return replace(info, usual_score=usual, thresholds=info.thresholds | {"count": threshold})
 
 
 def calibrated(

@@ -1,6 +1,7 @@
-"""A ResNet of basic blocks with fewer channels."""
+"""A ResNet of basic blocks with fewer channels, and the fit from fewer channels to more."""
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 
 def narrow(body: nn.Module, widths: dict[str, int]) -> None:
@@ -25,3 +26,10 @@ def _resize(parent: nn.Module, conv: str, norm: str, inputs: int, outputs: int |
         setattr(parent, conv, new)
         setattr(parent, norm, nn.BatchNorm2d(outputs))
     return outputs
+
+
+def least_squares(x: Tensor, y: Tensor) -> Tensor:
+    """The (C, D) matrix that best takes `x` (N, C) to `y` (N, D), with a little ridge."""
+    gram = (x.T @ x).double()
+    gram += 1e-4 * gram.diag().mean() * torch.eye(len(gram), device=x.device)
+    return torch.linalg.solve(gram, (x.T @ y).double()).float()

@@ -17,7 +17,7 @@ from wheatdet.errors import UserError
 from wheatdet.models.model_file import locate_model
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.results.migrations.unrecorded import recognise
-from wheatdet.settings.paths import data_path_keys
+from wheatdet.settings.paths import TEACHER, data_path_keys
 from wheatdet.settings.rules import Config, set_value, value_at
 
 _REPLACED = ["last.ckpt", "best.ckpt", "model.safetensors"]
@@ -35,8 +35,9 @@ def run_folder(config: Config) -> OutputFolder:
         *_REPLACED,
         *_WRITTEN_ONCE,
         *["init.safetensors", "comparison.txt"] * bool(config["init"]),
+        *[TEACHER] * bool(config["teacher"]),
     ]
-    inputs = [locate_model(config["init"])] if config["init"] else []
+    inputs = [locate_model(config[x]) for x in ("init", "teacher") if config[x]]
     refusal = None if config["overwrite"] else advice
     return OutputFolder(root, "train", names, inputs, refusal, unrecorded=earlier)
 

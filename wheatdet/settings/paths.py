@@ -5,6 +5,8 @@ from pathlib import Path
 
 from wheatdet.settings.rules import Config, set_value, value_at
 
+TEACHER = "teacher.safetensors"  # a run keeps a copy, to resume with
+
 
 def data_path_keys(config: Config) -> list[str]:
     return [
@@ -19,7 +21,7 @@ def without_paths(config: Config) -> Config:
     shared = copy.deepcopy(config)
     for key in ("run_dir", "resume", "init", *data_path_keys(config)):
         set_value(shared, key, None)
-    return shared
+    return shared | ({"teacher": TEACHER} if config.get("teacher") else {})
 
 
 def make_paths_absolute(config: Config) -> None:

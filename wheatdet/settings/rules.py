@@ -35,7 +35,8 @@ _NUMBERS = (  # keys, types, whether 0 is allowed, and how to say so
         "a whole number, 0 or more",
     ),
     (
-        "optimizer.weight_decay optimizer.average_decay data.cache_gb data.balance model.nms_iou",
+        "optimizer.weight_decay optimizer.average_decay data.cache_gb data.balance model.nms_iou "
+        "distillation.weight distillation.feature_weight distillation.views",
         (int, float),
         True,
         "a number, 0 or more",
@@ -91,6 +92,7 @@ def validate(config: Config, usual: Config, given: Collection[str] = ()) -> None
         ("data.negative_share", "data.negatives"),
         ("data.unlabelled_share", "data.unlabelled"),
         ("data.unlabelled", "init"),
+        *((f"distillation.{x}", "teacher") for x in usual["distillation"]),
         ("optimizer.average_decay", "callbacks.ema"),
     ):
         changed = key in given and value_at(config, key) != value_at(usual, key)

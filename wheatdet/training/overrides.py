@@ -8,7 +8,7 @@ from wheatdet.errors import UserError
 from wheatdet.settings.files import config_groups
 
 # Free text, which Hydra's grammar would refuse (Données, a=b) or change (2024_06).
-_TEXT_KEY = re.compile(r"data\.(extra\.\w+\.)?(root|head_class)|run_dir|resume|init")
+_TEXT_KEY = re.compile(r"data\.(extra\.\w+\.)?(root|head_class)|run_dir|resume|init|teacher")
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 
 

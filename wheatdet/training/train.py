@@ -17,7 +17,7 @@ from wheatdet.outputs.folder import OutputFolder
 from wheatdet.plugins import using_plugins
 from wheatdet.quiet import hushed
 from wheatdet.results.run_folder import owning_new_logs, restore_paths, run_folder, write_record
-from wheatdet.settings.paths import make_paths_absolute, without_paths
+from wheatdet.settings.paths import TEACHER, make_paths_absolute, without_paths
 from wheatdet.settings.rules import Config, flatten
 from wheatdet.training import callbacks, hardware
 from wheatdet.training.callbacks.validation import NEVER
@@ -91,6 +91,9 @@ def _build_trainer(config: Config, folder: OutputFolder, started: float) -> Trai
         [build(f"{group}.{x}", y, save_dir=folder.root) for x, y in config[group].items() if y]
         for group in ("callbacks", "logger")
     )
+    if config.get("teacher"):  # older runs have no such setting
+        teacher = read_model(folder.root / TEACHER if config["resume"] else config["teacher"])
+        chosen.append(callbacks.Distillation(teacher, **config["distillation"]))
     has_bar = any(isinstance(x, ProgressBar) for x in chosen)
     if arguments.get("enable_progress_bar", True) and not has_bar:
         chosen.append(TQDMProgressBar(5))
@@ -130,6 +133,9 @@ def _build_modules(
         )
     module.info, module.trainer = data.describe(module.info), trainer
     module.configure_optimizers()  # a wrong setting is refused before an earlier run is replaced
+    for callback in trainer.callbacks:  # type: ignore[attr-defined]
+        if isinstance(callback, callbacks.Distillation):
+            callback.check(module.info)
     if config["init"]:
         config["model"] = module.hparams["model"]
     make_paths_absolute(config)
@@ -148,6 +154,8 @@ def _begin(
         folder.clear()
         if config["init"]:  # the closing comparison needs it, after a resume too
             folder.write("init.safetensors", read_model(config["init"]).to_bytes())
+        if config["teacher"]:
+            folder.write(TEACHER, read_model(config["teacher"]).to_bytes())
     facts = {x: y for x, y in module.info.provenance.items() if x not in ("split", "started_from")}
     facts |= {"overrides": overrides, "precision": trainer.precision}
     write_record(folder, config, facts, data.data.split_rows)

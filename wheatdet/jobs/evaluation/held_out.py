@@ -16,7 +16,7 @@ from wheatdet.data.tables.text import read_yaml
 from wheatdet.errors import UserError
 from wheatdet.metrics.overlap import Overlap
 from wheatdet.models.ensembles import members_of
-from wheatdet.models.model_file import ModelFile
+from wheatdet.models.model_file import TAUGHT_BY, ModelFile
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def load_labels(
 
 
 def seen_by(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:
-    """Training images include those of every model that this one started from."""
+    """Training images include those of every model that this one started from, or imitated."""
     if each := [seen_by(x, data, head_class, format) for x in members_of(model)]:
         train, val = ({y for x in each for y in getattr(x, use)} for use in ("train", "val"))
         return Seen(train, val, frozenset().union(*(x.unlabelled for x in each)))
@@ -129,9 +129,10 @@ def _choose(
 
 
 def _records(provenance: Any) -> Iterator[dict[str, Any]]:
-    while isinstance(provenance, dict):
+    if isinstance(provenance, dict):
         yield provenance
-        provenance = provenance.get("started_from")
+        for earlier in (provenance.get("started_from"), *provenance.get(TAUGHT_BY, ())):
+            yield from _records(earlier)
 
 
 def _drawn_again(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:

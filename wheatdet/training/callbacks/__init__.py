@@ -1,6 +1,7 @@
 """One concern each. What a callback must remember goes in the checkpoint's `progress`."""
 
 from wheatdet.training.callbacks.checkpoint import RunCheckpoint
+from wheatdet.training.callbacks.distillation import Distillation
 from wheatdet.training.callbacks.ema import EMA
 from wheatdet.training.callbacks.interrupt import Interrupt, Interrupted
 from wheatdet.training.callbacks.pictures import LogPictures
@@ -9,6 +10,7 @@ from wheatdet.training.callbacks.validation import ValidationSchedule
 
 __all__ = [
     "EMA",
+    "Distillation",
     "Interrupt",
     "Interrupted",
     "LogPictures",
