@@ -19,7 +19,7 @@ from wheatdet.models.model_file import ModelFile, read_model
 
 def with_second_stage(model):
     torch.manual_seed(0)
-    architecture = replace(model.info.architecture, second_stage=SecondStage(3, 16))
+    architecture = replace(model.info.architecture, second_stage=SecondStage(3, 16, 8))
     fresh = {name: x.numpy() for name, x in build_detector(architecture).state_dict().items()}
     return ModelFile(replace(model.info, architecture=architecture), fresh | model.weights)
 

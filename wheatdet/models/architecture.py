@@ -23,6 +23,7 @@ class Level:
 class SecondStage:
     pool_size: int
     channels: int
+    detail: int = 0  # the channels of a finer map of its own; with 0 it pools the first stage's
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The layers that turn features into scores and box offsets."""
 
 import math
+from collections.abc import Sequence
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from wheatdet.layers import Conv2d
 from wheatdet.models.neck import conv_block
-from wheatdet.ops import squeeze_dims
+from wheatdet.ops import expand_dims, squeeze_dims
 
 _FIRST_SCORE = 0.01  # nearly every prior is background, so start there
 
@@ -28,21 +30,42 @@ class DenseHead(nn.Module):
         return logits.float(), offsets.float(), features
 
 
+class DetailMap(nn.Module):
+    """The first stage's features at twice their resolution, with the backbone's finer edges."""
+
+    def __init__(self, widths: list[int], channels: int) -> None:
+        super().__init__()
+        self.laterals = nn.ModuleList(conv_block(width, channels, 1) for width in widths)
+        self.merge = conv_block(channels, channels)
+
+    def forward(self, features: Tensor, finer: Sequence[Tensor]) -> Tensor:
+        """`finer` is empty where the backbone has no such map."""
+        coarse, *fine = (f(x) for f, x in zip(self.laterals, (features, *finer), strict=True))
+        if not fine:
+            return self.merge(functional.interpolate(coarse, scale_factor=2))
+        return self.merge(fine[0] + functional.interpolate(coarse, size=fine[0].shape[2:]))
+
+
 class BoxHead(nn.Module):
     """Rescores and refines pooled proposals. It has no BatchNorm, which fails on one proposal."""
 
-    def __init__(self, inputs: int, pool_size: int, channels: int) -> None:
+    def __init__(self, inputs: int, pool_size: int, channels: int, placed: bool) -> None:
+        """With `placed`, it is told where in the pooled region the proposal lies."""
         super().__init__()
+        self.place = Conv2d(4, channels, 1) if placed else None
         self.tower = nn.Sequential(
-            Conv2d(inputs, channels, pool_size, activation=nn.ReLU()),
+            Conv2d(inputs, channels, pool_size),
             Conv2d(channels, channels, 1, activation=nn.ReLU()),
         )
         self.score = _predictor(channels, 1)
         self.offset = _predictor(channels, 4)
 
-    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """Map (K, C, pool_size, pool_size) to logits (K,) and offsets (K, 4)."""
-        features = self.tower(pooled)
+    def forward(self, pooled: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """Map (K, C, pool_size, pool_size) and (K, 4) to logits (K,) and offsets (K, 4)."""
+        hidden = self.tower[0](pooled)
+        if self.place:
+            hidden = hidden + self.place(expand_dims(places, [2, 3]))
+        features = self.tower[1](hidden.relu())
         logits = squeeze_dims(self.score(features), [1, 2, 3])
         return logits.float(), squeeze_dims(self.offset(features), [2, 3]).float()
 

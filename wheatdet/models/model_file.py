@@ -60,7 +60,9 @@ class ModelInfo:
         version = 2 if self.usual_score or any(newer.values()) else 1
         if any("." not in name for name in self.architecture.block_widths):  # of a whole stage
             version = 3
-        if self.classes or self.members:
+        if (second := values["architecture"]["second_stage"]) and not second["detail"]:
+            del second["detail"]
+        if self.classes or self.members or "detail" in (second or ()):
             version = 4
         return json.dumps({"format_version": version, **values})
 

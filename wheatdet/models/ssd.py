@@ -18,21 +18,25 @@ from wheatdet.ops.boxes import decode
 
 
 class SSD(Detector):
-    def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
+    def __init__(
+        self, architecture: Architecture, pretrained: bool = False, finer: int = 1
+    ) -> None:
+        """With `finer`, the backbone also gives maps that many times finer than the pyramid."""
         super().__init__()
         self.architecture = architecture
         levels = sorted(architecture.levels, key=lambda level: level.stride)
         self.strides = [level.stride for level in levels]
         self.backbone = Backbone(
             architecture.backbone,
-            self.strides[0],
+            self.strides[0] // finer,
             architecture.backbone_stride,
             pretrained,
             architecture.block_widths,
         )
+        self.finer_maps = sum(x < self.strides[0] for x in self.backbone.strides)
         self.neck = FeaturePyramid(
-            self.backbone.strides,
-            self.backbone.channels,
+            self.backbone.strides[self.finer_maps :],
+            self.backbone.channels[self.finer_maps :],
             architecture.channels,
             finest=self.strides[0],
             coarsest=max(architecture.neck_stride, self.strides[-1]),
@@ -45,7 +49,7 @@ class SSD(Detector):
         )
         self.classifier = None
         if architecture.classes:
-            widths = [architecture.channels, *self.backbone.channels]
+            widths = [architecture.channels, *self.backbone.channels[self.finer_maps :]]
             self.classifier = Classifier(widths, self.strides[0], len(architecture.classes))
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
@@ -63,7 +67,8 @@ class SSD(Detector):
         return parts | {"class": self.classifier.loss(output, truth)} if self.classifier else parts
 
     def dense(self, images: Tensor) -> DenseOutput:
-        pyramid = self.neck(maps := self.backbone(images))
+        maps = self.backbone(images)
+        pyramid = self.neck(coarse := maps[self.finer_maps :])
         levels = [
             (*head(pyramid[stride]), *prior(pyramid[stride]))
             for stride, head, prior in zip(self.strides, self.heads, self.priors, strict=True)
@@ -73,9 +78,8 @@ class SSD(Detector):
         boxes = decode(offsets, priors, variances)
         steps = cat([_steps(*level) for level in zip(features, self.per_cell, strict=True)])
         own = (cat(logits, 1), offsets, boxes, priors, variances, steps, features[0])
-        if not self.classifier:
-            return DenseOutput(*own)
-        return DenseOutput(*own, appearance=self.classifier.appearance(images, [own[-1], *maps]))
+        seen = self.classifier.appearance(images, [own[-1], *coarse]) if self.classifier else None
+        return DenseOutput(*own, maps=maps, appearance=seen)
 
     @staticmethod
     def propose(output: DenseOutput, iou: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -41,7 +41,10 @@ def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, Mod
             )
     detector = build_detector(architecture := _architecture(old | changes))
     weights = load_detector(model).state_dict()
-    for setting, part in (("second_stage", "box_head."), ("classes", "classifier.")):
+    for setting, part in (
+        ("second_stage", ("box_head.", "detail.")),
+        ("classes", ("classifier.",)),
+    ):
         if getattr(architecture, setting) != getattr(model.info.architecture, setting):
             weights = {name: x for name, x in weights.items() if not name.startswith(part)}
     detector.load_state_dict(weights, strict=False)

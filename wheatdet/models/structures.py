@@ -24,6 +24,7 @@ class DenseOutput:
     features: Tensor  # (B, C, H, W), the finest level after the head's convolutions
     domains: Tensor | None = None  # (B,), in training: each image's place in `domain_names`
     domain_names: Sequence[str] = ()
+    maps: Sequence[Tensor] = ()  # the backbone's, finest first
     appearance: Tensor | None = None  # (B, C, H, W), which the classifier pools
 
 

@@ -67,7 +67,6 @@ class Distillation(Callback):
         members.sort(key=lambda model: -sum(x.size for x in model.weights.values()))
         self.infos, self.teachers = [x.info for x in members], list(map(load_detector, members))
         self.weight, self.feature_weight, self.views = weight, feature_weight, views
-        self._maps: dict[nn.Module, list[Tensor]] = {}  # each backbone's latest
 
     def check(self, student: ModelInfo) -> None:
         grids = {_grid(x) for x in (student, *self.infos)}
@@ -89,9 +88,6 @@ class Distillation(Callback):
         module.info = replace(module.info, provenance=module.info.provenance | record)
         for teacher in self.teachers:
             teacher.to(module.device)
-        self._backbones = module.detector.backbone, self.teachers[0].backbone
-        for backbone in self._backbones:
-            backbone.register_forward_hook(lambda own, _, maps: self._maps.update({own: maps}))
         module.objective.register_forward_hook(self._add_losses)
 
     @torch.no_grad()
@@ -104,7 +100,7 @@ class Distillation(Callback):
             view = View() if self._plain else View(*(rng.random(3) < 0.5).tolist())
             with trainer.precision_plugin.forward_context():
                 taught = teacher.dense(view.of(batch.images))
-            self._features, grid = taught.features, taught.features.shape[2:]
+            self._taught, grid = taught, taught.features.shape[2:]
             scores, boxes = taught.logits.sigmoid(), taught.boxes
             each.append(view.undone(scores.unflatten(1, grid), boxes.unflatten(1, grid), side))
         scores = torch.stack([x.quality for x in each])
@@ -121,9 +117,9 @@ class Distillation(Callback):
             for name, loss in TaskAlignedLoss()(output, self._targets).items()
         }
         if self._plain and self.feature_weight:
-            own, aims = (self._maps[x] for x in self._backbones)
-            pairs = [(x, y) for x in own for y in aims if x.shape[2:] == y.shape[2:]]
-            errors = [unexplained(*x) for x in [(output.features, self._features), *pairs]]
+            aims = self._taught.maps
+            pairs = [(x, y) for x in output.maps for y in aims if x.shape[2:] == y.shape[2:]]
+            errors = [unexplained(*x) for x in [(output.features, self._taught.features), *pairs]]
             added["taught_features"] = self.feature_weight * torch.stack(errors).mean()
         return parts | added
 
