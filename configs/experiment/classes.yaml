@@ -12,6 +12,5 @@ augment:
   degrade_share: 0.1
   poor_share: 0
   clutter_share: 0
-  dense_share: 0
 optimizer: {warmup_steps: 20, frozen: [backbone, neck, heads]}
 validation: {every_epochs: 3, keep: last}

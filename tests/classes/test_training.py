@@ -7,14 +7,15 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.blue_heads import CLASSES
-from tests.helpers import TINY, TINY_MODEL, write_dataset, write_text
+from tests.helpers import TINY, TINY_MODEL, write_dataset, write_field, write_text
 from tests.training.conftest import leave_the_process_as_it_was  # noqa: F401
-from wheatdet.data.boxes import centres
+from wheatdet.counting.review.evidence import detection_stats
+from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.labels.formats import read_dataset
 from wheatdet.models.model_file import read_model
 from wheatdet.training import DetectorDataModule
 
-NAMED = "data.classes=[plain,'blå']"
+NAMED = "data.classes=[plain, blå]"
 
 
 @pytest.fixture
@@ -99,3 +100,40 @@ def test_a_run_does_not_resume_on_changed_classes(train, cli, class_labels, tmp_
     assert "not what this run was training on" in cli(
         "train", f"resume={tmp_path / 'run'}", status=2
     )
+
+
+def test_scale_is_judged_by_each_class_s_own_size(demo_model, tmp_path):
+    """One image has only the small class, and the others only the large."""
+    lines = []
+    for number in range(6):
+        write_field(tmp_path / f"{number}.jpg")
+        side, name = (150, "large") if number else (30, "small")
+        split = "val" if number == 5 else "train"
+        lines += [
+            f"{number}.jpg,{x},9,{x + side},{9 + side},{name},{split}" for x in range(0, 300, 50)
+        ]
+    write_text(tmp_path / "labels.csv", "image,xmin,ymin,xmax,ymax,label,split", *lines)
+    (data := DetectorDataModule(tmp_path, classes=["small", "large"])).setup()
+    assert not data.data.outliers
+    assert data.data.head_px / data.data.scale == pytest.approx((30 * 150) ** 0.5, rel=0.01)
+    info = data.describe(read_model(demo_model).info)
+    for side, name in ((30, "small"), (150, "large")):
+        found = Detections(as_boxes([0, 0, side, side]), np.ones(1), np.array([name]))
+        assert detection_stats(found, info.scale, info).size == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo", "cvat"])
+def test_convert_keeps_classes(cli, class_labels, tmp_path, form):
+    cli("data", "convert", class_labels, "--to", form, "--out", tmp_path / "out")
+    before, after = (
+        {x.file.name: x.classes for x in read_dataset(y).images}
+        for y in (class_labels, tmp_path / "out")
+    )
+    assert before == after
+
+
+def test_select_s_pre_labels_have_classes(cli, class_model, class_labels, tmp_path):
+    cli("select", class_labels, "--n", 3, "--model", class_model, "--out", tmp_path / "out")
+    assert read_dataset(tmp_path / "out/cvat.xml").classes == sorted(CLASSES)
+    for name, words in (("README.txt", '<Label value="blå"/>'), ("label_studio.json", '"plain"')):
+        assert words in (tmp_path / "out" / name).read_text("utf-8")

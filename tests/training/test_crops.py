@@ -88,7 +88,10 @@ def test_the_data_module_works_without_a_trainer(small_set):
         )
         data.setup()
         loader = data.train_dataloader()
-        assert len(loader) == 3 and len(data.data.val) == 3
+        assert len(loader) == 3
+        assert [int(x.truth.valid.sum()) for x in data.val_dataloader()] == [
+            len(x.boxes) for x in data.data.val
+        ]
         return np.concatenate([x.images for _ in range(2) for x in loader])
 
     assert len({x.tobytes() for x in epochs()}) == 24

@@ -73,7 +73,7 @@ def convert(
     from wheatdet.data.labels.convert import convert as convert_dataset
     from wheatdet.data.labels.formats import read_dataset
 
-    written = convert_dataset(read_dataset(path, format).heads_only(head_class), to, out)
+    written = convert_dataset(read_dataset(path, format), to, out, head_class)
     boxes = sum(len(image.boxes) for image in written.images)
     print(
         *summarise(written), f"Wrote {len(written.images)} images, {boxes} heads: {out}", sep="\n"

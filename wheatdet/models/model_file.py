@@ -35,6 +35,7 @@ class ModelInfo:
     provenance: dict[str, Any] = field(default_factory=dict)
     count_spread: dict[str, float] | None = None  # from `wheatdet calibrate`
     usual_score: float | None = None  # with it, the counting threshold follows each image's scores
+    class_sizes: dict[str, float] = field(default_factory=dict)  # typical sides, over `head_px`
     members: list[str] = field(default_factory=list)  # of an ensemble: the JSON of each
 
     @property
@@ -56,7 +57,11 @@ class ModelInfo:
         values = asdict(self)
         newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector", "classes")}
         values["architecture"] |= {name: value for name, value in newer.items() if value}
-        values = {x: y for x, y in values.items() if y or x not in ("usual_score", "members")}
+        values = {
+            x: y
+            for x, y in values.items()
+            if y or x not in ("usual_score", "class_sizes", "members")
+        }
         version = 2 if self.usual_score or any(newer.values()) else 1
         if any("." not in name for name in self.architecture.block_widths):  # of a whole stage
             version = 3

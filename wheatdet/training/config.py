@@ -15,6 +15,8 @@ from wheatdet.training.loader import Loader, refusing
 from wheatdet.training.overrides import for_hydra
 
 _LIMITS = {"minutes", "epochs"}
+# A class may show in the colour, or in the part of a head that another one would hide.
+_GENTLE_ON_CLASSES = {"colour": 0.5, "dense_share": 0}
 # What may differ when a job comes back on other hardware.
 _RESUMABLE = re.compile(
     r"resume|plugins|pack|checkpoint_minutes|(trainer|logger)\b.*"
@@ -56,6 +58,9 @@ class Request:
             changes["data.rescale"] = False
         if config["data"]["folds"] and "validation.keep" not in keys:
             changes["validation.keep"] = "last"  # or the scored images would choose the weights
+        for name, most in _GENTLE_ON_CLASSES.items() if config["data"]["classes"] else ():
+            if name in config["augment"] and f"augment.{name}" not in keys:
+                changes[f"augment.{name}"] = min(config["augment"][name], most)
         if config["init"]:  # that model sets these, unless the user does
             model = config["model"]
             asked = {key.split(".")[1] for key in keys if key.startswith("model.")}

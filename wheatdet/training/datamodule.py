@@ -26,7 +26,7 @@ from wheatdet.quiet import hushed
 from wheatdet.settings.rules import Config, validate
 from wheatdet.training.components import build, with_defaults
 from wheatdet.training.config import defaults
-from wheatdet.training.dataset import Batch, CropDataset, ResumableSampler
+from wheatdet.training.dataset import Batch, CropDataset, ResumableSampler, ValidationImages
 from wheatdet.training.hardware import loader_settings
 from wheatdet.training.io import progress_in
 
@@ -103,6 +103,7 @@ class DetectorDataModule(LightningDataModule):
         if info.keeps_detection and not self.settings["gsd_mm"]:
             gsd_mm = info.gsd_mm * data.scale / info.scale
             return replace(info, scale=data.scale, gsd_mm=gsd_mm, provenance=provenance)
+        info = replace(info, class_sizes=data.class_sizes)
         if not (gsd_mm := self.settings["gsd_mm"]):
             # Without a known resolution, heads are taken to be as large on the ground as before.
             head_mm = data.head_mm or info.head_px / info.scale * info.gsd_mm
@@ -130,8 +131,11 @@ class DetectorDataModule(LightningDataModule):
             worker_init_fn=_start_worker,
         )
 
-    def val_dataloader(self) -> np.ndarray:
-        """Each image on one rank only, but as many batches on each: DDP would wait otherwise."""
+    def val_dataloader(self) -> np.ndarray | DataLoader[Any]:
+        """Without a Trainer, a batch for each whole image. The module reads its own, by index."""
+        if not self.trainer:
+            return DataLoader(ValidationImages(self.data), batch_size=None)
+        # Each image on one rank only, but as many batches on each: DDP would wait otherwise.
         images, ranks = len(self.data.validated), self._trainer.world_size
         indices = np.r_[:images, [-1] * (-images % (self.batch_size * ranks))].astype(int)
         return indices[self._trainer.global_rank :: ranks].reshape(-1, self.batch_size)

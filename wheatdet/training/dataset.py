@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, DistributedSampler
 
-from wheatdet.data.augment.crops import CropSequence
-from wheatdet.data.images.reading import PADDING_COLOUR
+from wheatdet.data.augment.crops import CropSequence, boxes_in
+from wheatdet.data.images.reading import PADDING_COLOUR, read_scaled
+from wheatdet.data.labels.training_set import TrainingSet
 from wheatdet.errors import UserError
 from wheatdet.models.structures import Truth
 
@@ -35,6 +36,22 @@ class CropDataset(Dataset[Batch | UserError]):
         domains = torch.tensor([self.crops.data.domains.index(x.domain) for x in images])
         stacked, names = torch.from_numpy(_stack(pixels)), [x.name for x in images]
         return Batch(stacked, pad_boxes(list(boxes)), domains, names, first)
+
+
+class ValidationImages(Dataset[Batch]):
+    def __init__(self, data: TrainingSet) -> None:
+        self.data = data
+
+    def __len__(self) -> int:
+        return len(self.data.val)
+
+    def __getitem__(self, index: int) -> Batch:
+        """Its domain is -1 if training lacks it."""
+        image, domains = self.data.val[index], self.data.domains
+        pixels = read_scaled(image.file, self.data.scale_of(image))
+        truth = pad_boxes([boxes_in(pixels, image, self.data.classes)])
+        domain = torch.tensor([domains.index(image.domain) if image.domain in domains else -1])
+        return Batch(torch.tensor(pixels)[None], truth, domain, [image.name], index)
 
 
 class ResumableSampler(DistributedSampler[int]):

@@ -26,6 +26,8 @@ def for_hydra(override: str, sweeping: bool = False) -> str:
         return override.lstrip("+")
     if key in _HYDRA_FOLDERS:  # these keep their interpolations
         return f"{written}={_quoted(unquoted(value))}"
+    if key == "data.classes" and (names := re.fullmatch(r"""\[([^][\'"]+)\]""", value)):
+        return f"{written}=[{','.join(literal(x.strip()) for x in names[1].split(','))}]"
     if not _TEXT_KEY.fullmatch(key):
         return override
     several = sweeping and key != "run_dir" and value[:1] not in ("'", '"')

@@ -15,7 +15,7 @@ _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 @dataclass(frozen=True)
 class DetectionStats:
     heads: int
-    size: float  # the typical box over the training heads'; 1 without heads
+    size: float  # the typical box over the training heads' of its class; 1 without heads
     score: float  # of a typical detection
     confidence: float  # that score from the threshold, 0, to certainty, 1; alike for all models
 
@@ -36,7 +36,7 @@ def detection_stats(found: Detections, scale: float, info: ModelInfo) -> Detecti
     confidence = (score - threshold) / max(1 - threshold, 1e-6)
     if not len(heads):
         return DetectionStats(0, 1.0, score, confidence)
-    side = np.quantile(
-        np.sqrt(areas(heads.boxes)), 0.5, weights=heads.scores, method="inverted_cdf"
-    )
+    usual = [info.class_sizes.get(x, 1) for x in heads.class_names()] or 1
+    sides = np.sqrt(areas(heads.boxes)) / usual
+    side = np.quantile(sides, 0.5, weights=heads.scores, method="inverted_cdf")
     return DetectionStats(len(heads), float(side) * scale / info.head_px, score, confidence)

@@ -13,6 +13,13 @@ from wheatdet.data.labels.training_set import TrainingSet
 from wheatdet.errors import UserError
 
 
+def boxes_in(pixels: np.ndarray, image: LabelledImage, classes: list[str]) -> np.ndarray:
+    """In its resized pixels. With classes, a box ends with its place among them, or -1."""
+    boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
+    places = [classes.index(x) if x in classes else -1 for x in image.classes] or [-1] * len(boxes)
+    return np.c_[boxes, places].astype(np.float32) if classes else boxes
+
+
 class _Rounds:
     """An endless sequence of images, in shuffled rounds."""
 
@@ -53,14 +60,11 @@ class CropSequence:
         self.cache = ImageCache(sizes, cache_bytes, shared)
 
     def __getitem__(self, position: int) -> tuple[np.ndarray, np.ndarray, LabelledImage]:
-        """The crop, its boxes, and its image. With classes, a box ends with its class, or -1."""
+        """The crop, its boxes, and its image."""
         image = self.image_at(position)
         pixels = self.cache.read(image.file, self.data.scale_of(image))
-        boxes = as_boxes(image.boxes * np.tile(np.divide(pixels.shape[1::-1], image.known_size), 2))
+        boxes, classes = boxes_in(pixels, image, self.data.classes), self.data.classes
         rng = np.random.default_rng([self.seed, 1, position])
-        if classes := self.data.classes:
-            places = [classes.index(x) if x in classes else -1 for x in image.classes]
-            boxes = np.c_[boxes, places or [-1] * len(boxes)].astype(np.float32)
         pixels, boxes = self.augment(pixels, boxes, rng)
         if classes and len(boxes) and np.shape(boxes)[1] != 5:
             raise UserError("With data.classes, an augmentation must keep each box's fifth column.")

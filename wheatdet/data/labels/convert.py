@@ -14,8 +14,14 @@ from wheatdet.errors import UserError
 WRITABLE = [name for name, module in FORMATS.items() if hasattr(module, "write")]
 
 
-def convert(dataset: LabelSet, to: str, out: Path) -> LabelSet:
-    """Write `dataset`, which holds heads only, into the new folder `out`. Returns what it wrote."""
+def convert(dataset: LabelSet, to: str, out: Path, head_class: str | None = None) -> LabelSet:
+    """Write `dataset` into the new folder `out`, and return what was written.
+
+    Several classes are kept, unless `head_class` says which are the heads.
+    """
+    has_classes = dataset.classes[1:] and head_class is None and to != "gwhd"
+    kept = [dataset.classes] if has_classes else []
+    dataset = dataset.heads_only(head_class, *kept)
     if to not in WRITABLE:
         raise UserError(f"Cannot write {to!r}. Choose from: {', '.join(WRITABLE)}.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
@@ -37,7 +43,7 @@ def convert(dataset: LabelSet, to: str, out: Path) -> LabelSet:
         for split in sorted({image.split or "all" for image in images}):
             members = [image for image in images if (image.split or "all") == split]
             (folder := draft / "images" / (split if to == "yolo" else "")).mkdir(0o777, True, True)
-            FORMATS[to].write(members, draft, split)
+            FORMATS[to].write(members, draft, split, *kept)
             for image in members:
                 if image.path:
                     shutil.copyfile(image.path, folder / image.name)

@@ -106,6 +106,11 @@ class LabelSet:
                     f"The labels have no class {min(unknown)!r}, only {', '.join(classes)}."
                 )
         elif not wanted:
+            if named and len(classes) > 1:
+                raise UserError(
+                    f"The labels' classes ({', '.join(classes)}) are not the model's "
+                    f"({', '.join(named)}). Rename them, or name the heads' with --head-class."
+                )
             if len(classes) > 1:
                 raise UserError(
                     f"The labels have several classes ({', '.join(classes)}). Name the one that "

@@ -1,5 +1,6 @@
 """From a run's `data` settings to checked, split images with the scale of each."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -51,6 +52,7 @@ class TrainingSet:
     notes: list[str]
     files: list[Path]  # all that was read
     classes: list[str]  # that the model tells apart
+    class_sizes: dict[str, float]  # the typical side of each, over that which `head_px` is for
 
     def scale_of(self, image: LabelledImage) -> float:
         return self.outliers.get(image.file, self.scale)
@@ -75,7 +77,9 @@ class TrainingSet:
     def head_mm(self) -> float | None:
         """A typical box's side on the ground, from the images that record their resolution."""
         known = ((x, recorded_resolution(x.file)) for x in self.train if len(x.boxes))
-        sides = [typical_side(image) * gsd_mm for image, gsd_mm in known if gsd_mm]
+        sides = [
+            typical_side(image, self.class_sizes) * gsd_mm for image, gsd_mm in known if gsd_mm
+        ]
         return float(np.median(sides)) if sides else None
 
     @cached_property
@@ -171,11 +175,11 @@ def prepare_data(
     train, extra = _kept_apart(main.images, train, [*val, *calibration], extra)
     if not any(len(image.boxes) for image in train):
         raise UserError("No training image has a head, so there is nothing to learn.")
-    _require_examples(classes, [*train, *(image for pool in extra for image in pool.images)])
-
+    taught = [*train, *(image for pool in extra for image in pool.images)]
     notes = [note for labels in (main, *others.values()) for note in checks.summarise(labels)]
     labelled = [*train, *val, *calibration, *(image for pool in extra for image in pool.images)]
-    sides = {image.file: typical_side(image) for image in labelled if len(image.boxes)}
+    sizes = _class_sizes(classes, taught)
+    sides = {image.file: typical_side(image, sizes) for image in labelled if len(image.boxes)}
     side = float(np.median([sides[image.file] for image in train if image.file in sides]))
     if settings["rescale"] and _differs(side * scale, head_px, _COLLECTION_TOLERANCE):
         scale = round(head_px / side, 4)
@@ -205,7 +209,18 @@ def prepare_data(
     files = [*(x for labels in (main, *others.values()) for x in labels.files), *outliers]
     files += [image.file for image in unlabelled]
     return TrainingSet(
-        train, val, calibration, extra, unused, scale, outliers, head_px, notes, files, classes
+        train,
+        val,
+        calibration,
+        extra,
+        unused,
+        scale,
+        outliers,
+        head_px,
+        notes,
+        files,
+        classes,
+        sizes,
     )
 
 
@@ -226,9 +241,17 @@ def _read(
     return labels
 
 
-def _require_examples(classes: list[str], images: list[LabelledImage]) -> None:
-    if lacking := set(classes) - {name for image in images for name in image.classes}:
+def _class_sizes(classes: list[str], images: list[LabelledImage]) -> dict[str, float]:
+    """Over the middle of the smallest and the largest, so that the priors suit both alike."""
+    sides: dict[str, list[float]] = defaultdict(list)
+    for image in images if classes else []:
+        for name, side in zip(image.classes, np.sqrt(areas(image.boxes)), strict=False):
+            sides[name].append(side)
+    if lacking := set(classes) - sides.keys():
         raise UserError(f"No training image has a head of the class {min(lacking)!r}.")
+    typical = {name: float(np.median(sides[name])) for name in classes}
+    middle = (min(typical.values(), default=1) * max(typical.values(), default=1)) ** 0.5
+    return {name: round(side / middle, 3) for name, side in typical.items()}
 
 
 def _of_split(labels: LabelSet, split: str) -> Iterator[LabelledImage]:
@@ -271,8 +294,10 @@ def _without_boxes(folders: list[str], kind: str) -> list[LabelledImage]:
     return images
 
 
-def typical_side(image: LabelledImage) -> float:
-    return float(np.median(np.sqrt(areas(image.boxes))))
+def typical_side(image: LabelledImage, class_sizes: dict[str, float] | None = None) -> float:
+    """With `class_sizes`, it does not depend on which classes the image happens to hold."""
+    usual = [class_sizes.get(x, 1) for x in image.classes] if class_sizes else []
+    return float(np.median(np.sqrt(areas(image.boxes)) / (usual or np.float32(1))))
 
 
 def _differs(a: float, b: float, factor: float) -> bool:

@@ -1,6 +1,7 @@
 """Picking images to label, and writing them with pre-labels."""
 
 import io
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,12 +35,13 @@ _NO_RESOLUTION = (
     "The photos' resolution is unknown. If you count with a scale, such as --quadrat-m or "
     "--gsd-mm, give it to select too: the fine-tuned model then knows its heads' true size."
 )
-_README = f"""\
+_README = """\
 The boxes here are model-labelled. Correct every image: add the missed heads, delete the false ones.
 
 CVAT
-  Create a task with the label {documents.HEAD_CLASS} and the files in images/. Upload cvat.xml as
-  annotations in the "CVAT 1.1" format. When you are done, export as "CVAT for images 1.1".
+  Create a task with the files in images/ and these labels: {labels}.
+  Upload cvat.xml as annotations in the "CVAT 1.1" format.
+  When you are done, export as "CVAT for images 1.1".
 
 Label Studio
   Start it with LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true and
@@ -47,9 +49,9 @@ Label Studio
   project, add images/ as Local Files storage without syncing it, and import label_studio.json.
   When you are done, export as JSON.
 
-{label_studio.LABELLING_INTERFACE}
+{interface}
 Then put the export and a copy of images/ in a new folder, say corrected/, and run:
-  wheatdet train experiment=finetune data.root=corrected minutes=3
+  wheatdet train {recipe} data.root=corrected minutes=3
 """
 
 
@@ -93,19 +95,29 @@ def run_select(
             folder.write(copy, data)
             lines.append((safe_path(source.as_posix()), len(lines), "at random", copy))
             photo = Photo(path := out / copy)
-            boxes = counter.count(photo, GroundScale(gsd_mm)).boxes.round(1)
-            images.append(LabelledImage(path.name, path, boxes, "pre-label", size=photo.size))
+            heads = counter.count(photo, GroundScale(gsd_mm)).heads
+            own = heads.boxes.round(1), "pre-label", tuple(heads.class_names()), photo.size
+            images.append(LabelledImage(path.name, path, *own))
         folder.write("selection.csv", as_csv(lines))
         images.sort(key=lambda image: image.name)  # the order of CVAT's frames
         with folder.writing("cvat.xml") as path:
-            cvat.write_file(images, path, model_labelled=True)
+            cvat.write_file(images, path, model.info.classes, model_labelled=True)
         with folder.writing("label_studio.json") as path:
-            label_studio.write_predictions(images, path, "images")
-        folder.write("README.txt", _README)
+            label_studio.write_predictions(images, path, "images", model.info.classes)
+        folder.write("README.txt", _readme(model.info.classes))
     notes = [*describe(inputs.skipped), *folder.notes]
     if not any(resolutions):
         notes.append(_NO_RESOLUTION)
     return len(images), failures, notes
+
+
+def _readme(classes: list[str]) -> str:
+    named = shlex.quote(f"data.classes=[{','.join(classes)}]")
+    return _README.format(
+        labels=", ".join(classes or [documents.HEAD_CLASS]),
+        interface=label_studio.labelling_interface(classes),
+        recipe=f"experiment=classes init=YOUR_MODEL {named}" if classes else "experiment=finetune",
+    )
 
 
 def _resolution(counter: HeadCounter, file: Path, ground: GroundScale | None) -> float | None:

@@ -50,21 +50,25 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         )
 
 
-def write(images: Sequence[LabelledImage], out: Path, split: str) -> None:
+def write(
+    images: Sequence[LabelledImage], out: Path, split: str, classes: Sequence[str] = ()
+) -> None:
     entries, annotations = [], []
+    ids = {name: n for n, name in enumerate(classes or [documents.HEAD_CLASS], 1)}
     for image_id, image in enumerate(images, 1):
         width, height = image.known_size
         entry = {"id": image_id, "file_name": image.name, "width": width, "height": height}
         entries.append(entry | ({"domain": image.domain} if image.domain else {}))
+        names = documents.classes_written(image, classes)
         annotations += [
-            {"image_id": image_id, "category_id": 1, "bbox": box, "area": box[2] * box[3]}
-            for box in corner_and_size(image.boxes)
+            {"image_id": image_id, "category_id": ids[name], "bbox": box, "area": box[2] * box[3]}
+            for box, name in zip(corner_and_size(image.boxes), names, strict=True)
         ]
     document = {
         "info": {},
         "images": entries,
         "annotations": [x | {"id": i, "iscrowd": 0} for i, x in enumerate(annotations, 1)],
-        "categories": [{"id": 1, "name": documents.HEAD_CLASS}],
+        "categories": [{"id": n, "name": name} for name, n in ids.items()],
     }
     (out / "annotations").mkdir(exist_ok=True)
     (out / "annotations" / f"instances_{split}.json").write_text(json.dumps(document))

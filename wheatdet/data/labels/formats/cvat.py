@@ -46,28 +46,37 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         )
 
 
-def write(images: Sequence[LabelledImage], out: Path, split: str) -> None:
-    write_file(images, out / f"annotations_{split}.xml")
+def write(
+    images: Sequence[LabelledImage], out: Path, split: str, classes: Sequence[str] = ()
+) -> None:
+    write_file(images, out / f"annotations_{split}.xml", classes)
 
 
-def write_file(images: Sequence[LabelledImage], path: Path, model_labelled: bool = False) -> None:
+def write_file(
+    images: Sequence[LabelledImage],
+    path: Path,
+    classes: Sequence[str],
+    model_labelled: bool = False,
+) -> None:
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     task = SubElement(SubElement(root, "meta"), "task")
     SubElement(task, "name").text = "wheat heads" + (", model-labelled" if model_labelled else "")
     SubElement(task, "size").text = str(len(images))
     SubElement(task, "mode").text = "annotation"
-    SubElement(SubElement(SubElement(task, "labels"), "label"), "name").text = documents.HEAD_CLASS
-    common = {"label": documents.HEAD_CLASS, "occluded": "0", "z_order": "0"}
+    labels = SubElement(task, "labels")
+    for name in classes or [documents.HEAD_CLASS]:
+        SubElement(SubElement(labels, "label"), "name").text = name
+    common = {"occluded": "0", "z_order": "0"}
     common["source"] = "auto" if model_labelled else "file"
     for index, image in enumerate(images):
         width, height = map(str, image.known_size)
         entry = SubElement(
             root, "image", id=str(index), name=image.name, width=width, height=height
         )
-        for box in image.boxes:
+        for box, label in zip(image.boxes, documents.classes_written(image, classes), strict=True):
             corners = {name: f"{x:.7g}" for name, x in zip(_CORNERS, box, strict=True)}
-            SubElement(entry, "box", common | corners)
+            SubElement(entry, "box", {"label": label} | common | corners)
     indent(root)
     ElementTree(root).write(path, "utf-8", xml_declaration=True)
 

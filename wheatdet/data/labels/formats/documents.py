@@ -12,6 +12,7 @@ import numpy as np
 from defusedxml import ElementTree
 from numpy.typing import ArrayLike
 
+from wheatdet.data.labels.label_set import LabelledImage
 from wheatdet.data.tables.text import read_text
 
 HEAD_CLASS = "wheat_head"  # what the writers call a head
@@ -68,3 +69,8 @@ def around_ellipse(x: float, y: float, rx: float, ry: float, degrees: float) -> 
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     half_width, half_height = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
     return [x - half_width, y - half_height, x + half_width, y + half_height]
+
+
+def classes_written(image: LabelledImage, classes: Sequence[str]) -> Sequence[str]:
+    """Without `classes` to keep, every box is a head."""
+    return image.classes if classes else [HEAD_CLASS] * len(image.boxes)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
@@ -15,13 +16,6 @@ from wheatdet.data.labels.formats.coco import corner_and_size
 from wheatdet.data.labels.label_set import Fault, LabelledImage, OtherShape
 from wheatdet.data.labels.split_names import split_named
 
-LABELLING_INTERFACE = f"""<View>
-  <Image name="image" value="$image" zoom="true" zoomControl="true"/>
-  <RectangleLabels name="label" toName="image">
-    <Label value="{documents.HEAD_CLASS}"/>
-  </RectangleLabels>
-</View>
-"""
 _LOCAL_FILES = "/data/local-files/?d="
 
 
@@ -79,11 +73,22 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
         )
 
 
-def write_predictions(images: Sequence[LabelledImage], path: Path, address: str) -> None:
+def labelling_interface(classes: Sequence[str]) -> str:
+    labels = (f"    <Label value={quoteattr(x)}/>\n" for x in classes or [documents.HEAD_CLASS])
+    return (
+        '<View>\n  <Image name="image" value="$image" zoom="true" zoomControl="true"/>\n'
+        f'  <RectangleLabels name="label" toName="image">\n{"".join(labels)}'
+        "  </RectangleLabels>\n</View>\n"
+    )
+
+
+def write_predictions(
+    images: Sequence[LabelledImage], path: Path, address: str, classes: Sequence[str] = ()
+) -> None:
     """Tasks with pre-annotations; `address` is the images' folder below the document root."""
     tasks = []
     for image in images:
-        width, height = image.known_size
+        (width, height), names = image.known_size, documents.classes_written(image, classes)
         results = [
             {
                 "id": f"head{index}",
@@ -94,7 +99,7 @@ def write_predictions(images: Sequence[LabelledImage], path: Path, address: str)
                 "original_height": height,
                 "image_rotation": 0,
                 "value": dict(zip(("x", "y", "width", "height"), box, strict=True))
-                | {"rotation": 0, "rectanglelabels": [documents.HEAD_CLASS]},
+                | {"rotation": 0, "rectanglelabels": [names[index]]},
             }
             for index, box in enumerate(corner_and_size(100 * image.boxes / ((width, height) * 2)))
         ]

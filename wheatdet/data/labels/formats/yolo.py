@@ -68,15 +68,19 @@ def read(path: Path, folder: Folder) -> Iterator[LabelledImage]:
     )
 
 
-def write(images: Sequence[LabelledImage], out: Path, split: str) -> None:
+def write(
+    images: Sequence[LabelledImage], out: Path, split: str, classes: Sequence[str] = ()
+) -> None:
     (labels := out / "labels" / split).mkdir(parents=True)
+    names = list(classes or [documents.HEAD_CLASS])
     for image in images:
         boxes = image.boxes.astype(float) / (image.known_size * 2)
         rows = np.c_[(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]
-        text = "".join("0 {:.8f} {:.8f} {:.8f} {:.8f}\n".format(*row) for row in rows)
+        own = zip(map(names.index, documents.classes_written(image, classes)), rows, strict=True)
+        text = "".join("{} {:.8f} {:.8f} {:.8f} {:.8f}\n".format(n, *row) for n, row in own)
         (labels / Path(image.name).with_suffix(".txt")).write_text(text)
     splits = {x.name: f"images/{x.name}" for x in sorted((out / "labels").iterdir())}
-    (out / "data.yaml").write_text(yaml.safe_dump(splits | {"names": {0: documents.HEAD_CLASS}}))
+    (out / "data.yaml").write_text(yaml.safe_dump(splits | {"names": dict(enumerate(names))}))
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
