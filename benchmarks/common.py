@@ -20,6 +20,19 @@ _MEASURE = (
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
     "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
+_ON_PROCESSOR_TIME = (
+    "import time; time.monotonic = time.process_time; from wheatdet.cli import main; main()"
+)
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+
+
+def train_on_one_core(run: Path, minutes: float, *settings: str) -> None:
+    """By processor time, so that other work takes no steps from it. A finished run is kept."""
+    if not (run / "model.safetensors").exists():
+        command = [sys.executable, "-c", _ON_PROCESSOR_TIME, "train", *settings]
+        subprocess.run(
+            [*command, f"minutes={minutes}", f"run_dir={run}"], check=True, env=ONE_THREAD
+        )
 
 
 def held_out_negatives(folder: Path = SHARED / "negatives") -> list[Path]:
