@@ -9,7 +9,7 @@ from tests.walks.strips import HEIGHT, WIDTH, boxes_in, cut, features_of, strip
 from wheatdet.data.boxes import as_boxes, centres
 from wheatdet.walks.filming import tilt_of
 from wheatdet.walks.links import Link, Move, placed
-from wheatdet.walks.panorama import draw_walk
+from wheatdet.walks.panorama import stitched
 from wheatdet.walks.parallax import at_the_heads
 from wheatdet.walks.parts import Ground, parts_of
 from wheatdet.walks.registration import register
@@ -33,7 +33,7 @@ def test_each_head_counts_once_in_any_order_and_turn():
     assert heads == pytest.approx(((y < 1250) | ((y >= 1700) & (y < 2100))).sum(), abs=1)
     assert sum(x.share for x in parts) * HEIGHT == pytest.approx(1650, rel=0.01)
 
-    pixels, outlines = draw_walk(parts, placing, lambda x: (np.ascontiguousarray(pictures[x]), 1))
+    pixels, _, outlines = stitched(parts, placing, lambda x: (np.ascontiguousarray(pictures[x]), 1))
     drawn = [shapely.Polygon(x[0]) for x in outlines]
     assert shapely.union_all(drawn).area == pytest.approx(sum(x.area for x in drawn), rel=0.01)
     assert [x.area / drawn[2].area for x in drawn] == pytest.approx(

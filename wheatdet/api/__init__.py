@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wheatdet.api.returned import ImageCount, ImageCounts, JobSummary
+from wheatdet.api.returned import ImageCount, ImageCounts, JobSummary, VideoCount
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
@@ -26,6 +26,7 @@ from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.ensembles import read_models
 from wheatdet.results.options import OF_THE_LAYOUT, SCALES, Options
+from wheatdet.walks.container import is_video
 
 PathLike = str | Path
 
@@ -50,9 +51,10 @@ class Model:
         resume: bool = False,
         date: object = None,
         **options: Any,
-    ) -> ImageCount | ImageCounts | JobSummary | None:
+    ) -> ImageCount | VideoCount | ImageCounts | JobSummary | None:
         """Count the heads in a file, PIL image or RGB array: `.count`, `.boxes`, `.scores`.
 
+        A video gives `.count`, and its chosen `.frames`.
         A folder or a list of paths gives a dict from each file to its count, and raises on a file
         that cannot be read. With `out`, this is `wheatdet count`, and takes all its options, such
         as `plots`: it writes the results there, lists unreadable files as failed, and returns the
@@ -80,22 +82,26 @@ class Model:
             return JobSummary.of(summary) if summary else None
         if not paths:
             raise UserError("Name the photos to count.")
-        inputs = find_inputs(paths)
-        files = inputs.files
+        inputs = find_inputs(paths, videos=True)
         for line in describe(inputs.skipped):
             warnings.warn(line, stacklevel=2)
+        photos = self._photos([x for x in inputs.files if not is_video(x)], ground)
+        counts = ImageCounts(
+            (x, photos.get(x) or VideoCount.of(self._counter, x, ground)) for x in inputs.files
+        )
+        return counts[paths[0]] if isinstance(image, PathLike) and inputs.files == paths else counts
+
+    def _photos(self, files: list[Path], ground: GroundScale) -> dict[Path, ImageCount]:
         workers = self._counter.predictor.engine.workers
         found = thread_map(
             lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
         )
-        counts = ImageCounts(
-            (x, ImageCount.of(y, partial(open_source, x.absolute()), self.info.classes))
+        counts = {
+            x: ImageCount.of(y, partial(open_source, x.absolute()), self.info.classes)
             for x, y in zip(
                 files, checked_together(list(found), [ground] * len(files)), strict=True
             )
-        )
-        if isinstance(image, PathLike) and files == paths:
-            return counts[files[0]]
+        }
         # The original is the largest, and copies get longer names.
         order = sorted(files, key=lambda x: (-max(counts[x].size), len(str(x))))
         for later, earlier in earlier_copies([counts[x].thumbnail for x in order]).items():

@@ -3,21 +3,30 @@
 import html
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from PIL import Image
 
-from wheatdet.counting.counter import Count
+from wheatdet.counting.counter import Count, HeadCounter
+from wheatdet.counting.figures import Figures
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.inputs import open_frame, video_scale
+from wheatdet.counting.review.crosschecks import PhotoStats, scale_doubts
+from wheatdet.counting.review.reasons import Reason
 from wheatdet.counting.sources import ImageSource
 from wheatdet.errors import UserError
 from wheatdet.reports import overlays
 from wheatdet.reports.columns import image_columns, plot_columns
+from wheatdet.reports.walk_picture import draw_walk, from_preview
 from wheatdet.results.summary import Summary
 from wheatdet.trials.rows import ImageRow
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from wheatdet.counting.videos import CountedVideo
 
 _IN_A_NOTEBOOK = 1024  # pixels
 _TYPES = {int: "Int64", float: "float64", bool: "bool"}  # a missing count is not 0
@@ -54,7 +63,69 @@ class ImageCount(Count):
         return f'<p>{html.escape(words)}</p><img src="{overlays.as_data_url(picture)}" alt="">'
 
 
-class ImageCounts(dict[Path, ImageCount]):
+@dataclass(frozen=True, eq=False, repr=False)
+class VideoCount:
+    """Each piece of its ground counts once. A frame's own count is of all that it shows."""
+
+    frames: dict[float, ImageCount]  # those that were chosen, by their second
+    figures: Figures
+    reasons: tuple[Reason, ...]
+    model_classes: tuple[str, ...]
+    _video: "CountedVideo"
+
+    @classmethod
+    def of(cls, counter: HeadCounter, path: Path, ground: GroundScale) -> Self:
+        from wheatdet.counting.videos import count_video  # OpenCV is slow to import
+
+        (ground, doubts), classes = video_scale(ground), counter.info.classes
+        video = count_video(counter, path, ground)
+        figures, first = video.walk.figures(counter.spread), video.frames[0].count
+        head_size = first.gsd_mm and first.gsd_mm / video.typical("fitting_gsd_mm")
+        doubts += scale_doubts(
+            [PhotoStats(figures.heads, head_size, ground, first.size, video.reasons)]
+        ).values()
+        frames = {
+            x.time / 1000: ImageCount.of(
+                x.count, partial(open_frame, path.absolute(), x.time), classes
+            )
+            for x in video.frames
+        }
+        return cls(frames, figures, (*doubts, *video.reasons), tuple(classes), video)
+
+    count = property(lambda self: self.figures.heads)
+    area_m2 = property(lambda self: self.figures.area_m2)
+    heads_per_m2 = property(lambda self: self.figures.heads_per_m2)
+    interval = property(lambda self: self.figures.interval)
+    status = property(lambda self: self.row().status)
+    note = property(lambda self: self.row().note)
+
+    def row(self, name: str = "") -> ImageRow:
+        scale = self._video.typical("scale")
+        return ImageRow(name=name, figures=self.figures, reasons=self.reasons, scale=scale)
+
+    def plot(self) -> Image.Image:
+        """The whole walk, with a dot on each head."""
+        frames = self._video.frames
+        width = frames[0].count.size[0]
+        return draw_walk(
+            self._video.walk, lambda x: from_preview(frames[x].preview, width), self.model_classes
+        )[0]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each head that counts, in the pixels of the frame at its `second`."""
+        parts = zip(self.frames.items(), self._video.walk.parts, strict=True)
+        own = (
+            frame.to_pandas().assign(second=second)[part.holds_heads(frame.boxes)]
+            for (second, frame), part in parts
+            if part
+        )
+        return _pandas().concat(own, ignore_index=True)
+
+    def __repr__(self) -> str:
+        return f"VideoCount(count={self.count}, status={self.status!r}, note={self.note!r})"
+
+
+class ImageCounts(dict[Path, ImageCount | VideoCount]):
     def to_pandas(self) -> "DataFrame":
         """A row for each file, as in `counts.csv`."""
         first, rows = next(iter(self.values())), [y.row(x.as_posix()) for x, y in self.items()]

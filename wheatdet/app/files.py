@@ -21,9 +21,10 @@ from wheatdet.data.images.reading import MAX_FILE_BYTES, is_image
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.outputs.ledger import is_below
+from wheatdet.walks.container import VIDEO_SUFFIXES, is_video
 
 _OFFERED = {
-    "photos": {".tif", ".tiff"},
+    "photos": {".tif", ".tiff", *VIDEO_SUFFIXES},
     "plots": {
         ".csv",
         ".tsv",
@@ -59,7 +60,7 @@ def browse(space: Workspace, body: Browse) -> dict[str, Any]:
         "places": [["Home", str(Path.home())], *([x, x] for x in drives)],
         "folders": [[x.name, str(x), holds_count(x)] for x in entries if os.path.isdir(x)],  # noqa: PTH112
         "files": [[x.name, str(x)] for x in entries if x.suffix.lower() in suffixes],
-        "pictures": sum(map(is_image, entries)),
+        "pictures": sum(map(_is_counted, entries)),
     }
 
 
@@ -73,6 +74,10 @@ def suggest(space: Workspace, body: Form) -> dict[str, Any]:
     name = textwrap.shorten(" ".join(list(telling)[-2:]), 80, placeholder="") or "count"
     out = unused(space.home / "results" / f"{name} {date.today()}")
     return {"out": str(out), "mosaic": bool(photos and _is_mosaic(photos))}
+
+
+def _is_counted(path: Path) -> bool:
+    return is_image(path) or is_video(path)
 
 
 def _is_mosaic(path: Path) -> bool:
@@ -99,7 +104,7 @@ def sort_batch(space: Workspace, body: Name) -> dict[str, Any]:
     files = {top: sorted(top.rglob("*")) for top in tops}
     layouts = [y for x in tops for y in files[x] if y.suffix.lower() in _OFFERED["plots"]]
     return {
-        "photos": [str(x) for x in tops if any(map(is_image, files[x]))],
+        "photos": [str(x) for x in tops if any(map(_is_counted, files[x]))],
         "layouts": [
             str(x) for x in layouts if x.suffix.lower() != ".txt" or x.parent.name == _LOOSE
         ],

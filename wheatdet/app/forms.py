@@ -114,7 +114,7 @@ def count_anew(results: CountResults, given: Options) -> CountJob:
 def _photos(form: Form) -> list[Path]:
     paths = list(dict.fromkeys(filter(None, map(path_of, form.photos))))
     with about("photos"):
-        find_inputs(paths)
+        find_inputs(paths, videos=True)
     return paths
 
 

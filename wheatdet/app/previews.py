@@ -48,7 +48,7 @@ def settings(root: Path, form: Form) -> Values:
             return _of_plan(CountPlan(outcome), ["With other outlines, all is counted again."])
     after = CountResults(results.log, outcome, results.corrections).summary()
     doubts = [y for x in after.images for y in x.reasons if y.kind.settled_by == "scale"]
-    own = [x for x in after.by_entry if x.seen.kind == "photo"]
+    own = [x for x in after.by_entry if x.seen.kind != "mosaic"]
     return _decisions(outcome, own, after) | {
         "pictures": [],
         "total": 0,
@@ -107,5 +107,6 @@ def _decisions(
 
 
 def _figures(summary: Summary) -> Values:
-    doubtful = sum(x.status in ("review", "failed") for x in summary.by_subject.values())
+    rows = (row for x, row in summary.shown.items() if x.frame is None)
+    doubtful = sum(x.status in ("review", "failed") for x in rows)
     return {"heads": summary.heads, "density": summary.heads_per_m2, "doubtful": doubtful}

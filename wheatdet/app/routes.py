@@ -135,6 +135,10 @@ def tile(space: Workspace, id: str, key: str, halvings: int, column: int, row: i
     return Response(data, media_type="image/jpeg", headers=cached)
 
 
+def walk(space: Workspace, id: str, key: str) -> Values:
+    return space.count(id).views.walk(key)
+
+
 def tables(space: Workspace, id: str) -> Values:
     """Asked before a download, which could not show a refusal."""
     space.count(id).rebuild_now()
@@ -222,6 +226,7 @@ ROUTES = [
     _route("GET", "results/{id}/files/{name:path}", download),
     _route("POST", "results/{id}/reverse", reverse, Reverse),
     _route("GET", "results/{id}/pictures/{key}", view),
+    _route("GET", "results/{id}/pictures/{key}/walk", walk),
     _route("POST", "results/{id}/pictures/{key}", edit, Edit),
     _route("GET", "results/{id}/pictures/{key}/{halvings:int}/{column:int}/{row:int}", tile),
 ]

@@ -13,14 +13,16 @@ from wheatdet.app.pictures import Shown
 from wheatdet.data.boxes import areas, ious
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting.lessons import checked
-from wheatdet.jobs.edit import Change, edit, version_of
+from wheatdet.jobs.edit import Change, can_mark_crop, edit, has_quadrat, version_of
 from wheatdet.jobs.history import history, reverse
 from wheatdet.reports.attention import figure_of
-from wheatdet.reports.overlays import class_colours
+from wheatdet.reports.overlays import as_data_url, class_colours
+from wheatdet.reports.walk_picture import walk_picture
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.results.revision import corrected
 from wheatdet.results.summary import Summary
+from wheatdet.results.walk_rows import Joined
 from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
 from wheatdet.trials.rows import ImageRow, PlotRow, Row
@@ -37,11 +39,12 @@ class Views:
         self.keys = {x: _key(x) for x in subjects}
         self._rows = {key: row for row, key in self.keys.items()}
         self._shown = lru_cache(maxsize=3)(self._open)
+        self._drawn = lru_cache(maxsize=4)(self._draw)
 
     def overview(self) -> dict[str, Any]:
         summary, layout = self._now(), self.results.library.layout
         upward, value = bool(layout and layout.upward), figure_of(summary)[1]
-        now = summary.by_subject
+        now = {x: row for x, row in summary.shown.items() if x.frame is None}
         key_of = {row: self.keys[subject] for subject, row in now.items()}
         # A plot whose photos are left out, or failed, leads to them too.
         others = {(x.plot, x.date): key for x, key in key_of.items() if isinstance(x, ImageRow)}
@@ -70,8 +73,9 @@ class Views:
 
     def view(self, key: str) -> dict[str, Any]:
         row, summary = self._row(key), self._now()
-        now = summary.by_subject[row]
-        plot = next((x for x in summary.plots if now in x.photos), None)
+        now = summary.shown[row]
+        whole, joined = summary.by_entry[row.entry], summary.walks.get(row.entry)
+        plot = next((x for x in summary.plots if whole in x.photos), None)
         reasons = (*now.reasons, *(plot.reasons if plot else ()))
         view = {
             "item": self._item(row, now),
@@ -79,10 +83,15 @@ class Views:
             "totals": self._totals(),
             "version": version_of(self.results, row),
             "history": {x: y and y.edit.number for x, y in history(self.results)._asdict().items()},
-            "has_quadrat": bool(self.results.library.ground_of(row.entry).quadrat_m),
-            "is_photo": row.region is None,
+            "has_quadrat": has_quadrat(self.results.library, row),
+            "is_photo": row == Subject(row.entry),
+            "can_mark_crop": can_mark_crop(row),
+            "has_alley": any(x.code == "not_crop" for x in now.reasons),
+            "may_overlap": row.frame is None and any(x.code == "unsure_overlap" for x in reasons),
+            "video": None if row.frame is None else self._item(Subject(row.entry), whole),
+            "walk": joined and self.keys[joined.pictures[0].subject],
             "is_duplicate": isinstance(now, ImageRow) and bool(now.duplicate_of),
-            "can_confirm": any(x.code in _SETTLED_BY_A_PLOT for x in reasons),
+            "can_confirm": row.frame is None and any(x.code in _SETTLED_BY_A_PLOT for x in reasons),
             "area": now.area_m2,
             "heads_inside": now.figures and now.figures.heads_inside,
             "classes": [
@@ -91,6 +100,10 @@ class Views:
                 if now.figures
             ],
         }
+        if row.entry in summary.videos and row.frame is None:
+            return view | {
+                "problem": "Click a part of the walk to check the frame that it is from."
+            }
         if not row.tally:
             return view | {"problem": wording.note(now.reasons)}
         try:
@@ -119,7 +132,26 @@ class Views:
             else found.side,
             "frame": frame and shown.to_page(frame.corners),
             "outline": None if outline is None else shown.to_page(outline),
+            "crop": [shown.to_page(x) for x in now.crop] if isinstance(now, ImageRow) else [],
+            "part": joined and _part(joined, row, shown),
         }
+
+    def walk(self, key: str) -> dict[str, Any]:
+        """The picture of the walk that it belongs to."""
+        summary = self._now()
+        if not (joined := summary.walks.get(self._row(key).entry)):
+            raise UserError("That picture overlaps no other.")
+        picture, outlines = self._drawn(joined)
+        rows = (summary.shown[x] for x in joined.subjects)
+        parts = [
+            {"item": self._item(subject, row), "outlines": [x.round(1).tolist() for x in own]}
+            for subject, row, own in zip(joined.subjects, rows, outlines, strict=True)
+        ]
+        return picture | {"parts": parts}
+
+    def _draw(self, joined: Joined) -> tuple[dict[str, Any], list[list[np.ndarray]]]:
+        image, outlines = walk_picture(self.results, joined)
+        return {"url": as_data_url(image), "size": image.size}, outlines
 
     def edit(self, key: str, asked: requests.Edit) -> dict[str, Any]:
         row = self._row(key)
@@ -139,7 +171,7 @@ class Views:
         return self._shown(self._row(key)).tile(halvings, column, row)
 
     def _row(self, key: str) -> Subject:
-        if self._rows.get(key) not in self._now().by_subject:
+        if self._rows.get(key) not in self._now().shown:
             raise UserError("That picture is no longer in this count.")
         return self._rows[key]
 
@@ -149,7 +181,7 @@ class Views:
         # A picture's id shows that it is the one that the user had counted. 0.1.0 kept none.
         if not seen.is_identified and not any(map(path.is_relative_to, allowed)):
             raise UserError(f"To see {seen.name}, say where the photos are.")
-        now = self._now().by_subject[row]
+        now = self._now().shown[row]
         return Shown.of(
             self.results.picture(row), now.outline if isinstance(now, PlotRow) else None
         )
@@ -161,7 +193,10 @@ class Views:
     def _item(self, row: Subject, now: ImageRow | PlotRow) -> dict[str, Any]:
         plot = now.plot if isinstance(now, ImageRow) else now.label
         name = now.name if isinstance(now, ImageRow) else f"{row.path.name}: {plot}"
-        return _figures(now) | {"key": self.keys[row], "name": name, "plot": plot, "date": now.date}
+        item = {"key": self.keys[row], "name": name, "plot": plot, "date": now.date}
+        if row.frame is None and (frames := self.results.library.frames_of(row.entry)):
+            return _figures(now) | item | {"frames": [self.keys[x] for x in frames]}
+        return _figures(now) | item
 
     def _totals(self) -> dict[str, Any]:
         summary = self._now()
@@ -173,6 +208,15 @@ class Views:
         }
 
 
+def _part(joined: Joined, subject: Subject, shown: Shown) -> dict[str, Any] | None:
+    """What it answers for."""
+    place = joined.subjects.index(subject)
+    if not (part := joined.walk.parts[place]):
+        return None
+    outlines = [shown.to_page(x) for x in part.outlines()]
+    return {"outlines": outlines, "heads": joined.walk.shares[place].heads}
+
+
 def _key(subject: Subject) -> str:
     """It changes with the pixels that are shown, so the browser may keep their tiles."""
     first = subject.entry.sightings[-1]
@@ -180,7 +224,10 @@ def _key(subject: Subject) -> str:
     outline = (
         mosaic.regions[subject.region].outline if mosaic and subject.region is not None else ()
     )
-    own = ascii((first.place, first.photo, subject.entry.arrival, subject.region, outline))
+    own = (
+        ascii((first.place, first.photo, subject.entry.arrival, subject.region, outline))
+        + subject.moment
+    )
     return hashlib.md5(own.encode(), usedforsecurity=False).hexdigest()[:14]
 
 

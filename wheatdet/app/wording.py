@@ -66,6 +66,12 @@ REASONS = {
     "odd_heads": "the heads look far {0} than the model expects at this magnification",
     "unused_frame": "a frame encloses {0:.0%} of the photo, but the area is taken as the whole "
     "photo's: if it is the frame's, give the frame's size as the scale",
+    "not_crop": "about {0:.0%} of its ground has no crop, as in an alley, so the density is too "
+    "low: mark the crop",
+    "video_scale": "a video's scale must be given as the size of a pixel or the ground that a "
+    "frame shows, so there is no density",
+    "unsure_overlap": "{0} and {1} may show the same ground, which would then count twice. Leave "
+    "one out, or say that it shows other ground",
     "several_plots": "by {0} it could be plot {1}. Give its plot, or say where the id is in a name",
     "clues_disagree": "by {0} it could be plot {1}. Give its plot",
     "mixed_photos": "it adds up photos of {0} and of {1}. Leave some out, or confirm their plot",

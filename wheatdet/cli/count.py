@@ -42,18 +42,18 @@ def count(
     resume: bool = False,
     overwrite: options.Overwrite = False,
 ) -> int:
-    """Count heads in photos, folders and orthomosaics.
+    """Count heads in photos, videos, folders and orthomosaics.
 
     Writes counts.csv, detections.csv and report.html; with --plots, plots.csv and results.xlsx.
     Example: wheatdet count photos/ --quadrat-m 0.5 --plots layout.xlsx --out results/
 
     Args:
-        paths: Image files, folders of them, or GeoTIFFs. With --resume: as before.
+        paths: Images, .mp4 or .mov videos, folders, or GeoTIFFs. With --resume: as before.
         out: The folder for the results.
         quadrat_m: The inner size of the frame in each photo, in metres: 0.5, or 0.5x1.
         quadrats: A table of frames' corners, like quadrats.csv, to use instead of finding them.
         gsd_mm: Millimetres per pixel of the photos, at canopy height.
-        area_m2: The ground area that each photo shows.
+        area_m2: The ground area that each photo, or a video's frame, shows.
         height_m: The camera's height above the canopy; needs the EXIF focal length.
         plots: For photos, a layout (a list or a map, CSV or Excel), Field Book's export, or a table
             of image,plot. For mosaics, polygons (GeoJSON, GeoPackage, shapefile).

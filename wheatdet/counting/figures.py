@@ -48,7 +48,10 @@ class Figures(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def total(cls, parts: Sequence[Self], spread: Spread = None) -> Self:
         """Of pieces that do not overlap."""
-        heads, areas = sum(x.heads for x in parts), [x.area_m2 for x in parts if x.area_m2]
+        heads, areas = (
+            sum(x.heads for x in parts),
+            [x.area_m2 for x in parts if x.area_m2 is not None],
+        )
         return cls(
             heads,
             sum(x.model_heads for x in parts),

@@ -1,10 +1,12 @@
-"""Opening a file as a photo or as a raster."""
+"""Opening a file as a photo or as a raster, or one frame of a video."""
 
 import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import ImageSource, Photo
 from wheatdet.data.images.reading import ImageError, opened
 
@@ -47,3 +49,16 @@ def open_raster(path: Path) -> "Raster | None":
 
 def open_source(path: Path, page: int | None = None) -> ImageSource:
     return (None if page else open_raster(path)) or Photo(path, page)
+
+
+def open_frame(path: Path, time: int) -> ImageSource:
+    from wheatdet.walks.video import read_frame  # OpenCV is slow to import
+
+    return Photo(read_frame(path, time))
+
+
+def video_scale(ground: GroundScale) -> tuple[GroundScale, list[Reason]]:
+    """A video is cropped and stabilised, so its focal length is unknown; and it has no quadrat."""
+    if ground.height_m or ground.quadrat_m:
+        return GroundScale(), [because("video_scale")]
+    return ground, []

@@ -18,13 +18,15 @@ from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.revision import corrected, counted
 from wheatdet.results.targets import ONLY_THIS_COPY, WHOLE_PICTURE, target_of
 from wheatdet.trials.dates import past_day
+from wheatdet.walks.parts import Ground, Part
 
 _EXACTLY = 0.9  # IoU; positions are saved rounded
+_LEAST_CROP = 0.01  # of the picture
 _CHANGED = "This picture was changed in another window, so that was not saved. Look at it again."
 
 Action = Literal[
     "add", "remove", "move", "frame", "plot", "date", "check", "uncheck", "exclude", "include",
-    "distinct", "undo", "class",
+    "distinct", "undo", "class", "crop",
 ]  # fmt: skip
 
 
@@ -41,7 +43,7 @@ class Change:
 
     action: Action
     box: Sequence[float] = ()
-    to: Sequence[float] = ()  # where a box moves; or a frame's eight coordinates
+    to: Sequence[float] = ()  # where a box moves; or eight for a frame, and for each area of crop
     plot: str = ""
     version: Version | None = None
     date: str = ""
@@ -85,9 +87,11 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
         if not (left := standing(edits)):
             raise UserError("There is nothing to undo in this picture.")
         return [Step("undo", value=str(left[-1].number))]
+    if subject.frame is not None and action in ("plot", "date", "distinct"):
+        raise UserError("That is said of the whole video, and not of one frame.")
     if action in ("exclude", "include"):
         row = results.summary().by_entry.get(subject.entry)
-        is_copy = row and row.duplicate_of and subject.region is None
+        is_copy = row and row.duplicate_of and subject == Subject(subject.entry)
         return [Step(action, value=ONLY_THIS_COPY if is_copy else WHOLE_PICTURE)]
     if action in ("uncheck", "distinct"):
         return [Step(action)]
@@ -99,8 +103,10 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
         return [_moved(results.library, subject.entry, change.plot)]
     if not subject.tally:
         raise UserError("Nothing was counted here, so there is nothing to correct.")
+    if action == "crop":
+        return _crop(subject, change.to)
     if action == "frame":
-        if not results.library.ground_of(subject.entry).quadrat_m or len(change.to) != 8:
+        if not has_quadrat(results.library, subject) or len(change.to) != 8:
             raise UserError("A frame has four corners, and needs a count with the frame's size.")
         try:
             return [Step("corner", x) for x in Quadrat.of_user(np.array(change.to, float)).corners]
@@ -128,8 +134,31 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
     return steps
 
 
+def has_quadrat(library: Library, subject: Subject) -> bool:
+    return subject.entry.seen.kind != "video" and bool(library.ground_of(subject.entry).quadrat_m)
+
+
+def can_mark_crop(subject: Subject) -> bool:
+    """A mosaic's crop is its plots' polygons, and 0.1.0 stored no photo's size."""
+    return bool((count := subject.count) and count.size and not count.mosaic)
+
+
+def _crop(subject: Subject, corners: Sequence[float]) -> list[Step]:
+    """All its areas, in the place of those that were marked before."""
+    if not (can_mark_crop(subject) and subject.count and subject.count.size) or len(corners) % 8:
+        raise UserError("An area of crop has four corners, in a photo or a video's frame.")
+    try:
+        areas = [Quadrat.of_user(x).corners for x in np.reshape(corners, (-1, 8))]
+    except UserError:
+        raise UserError("Those corners make no area: one is inside, or in line.") from None
+    if any(Part(Ground.of((0, 0, *subject.count.size), [x])).share < _LEAST_CROP for x in areas):
+        raise UserError("That area holds next to nothing of the picture.")
+    steps = [Step("crop", y, f"area {n}") for n, x in enumerate(areas, 1) for y in x]
+    return steps or [Step("uncrop")]
+
+
 def _ground_shown(results: CountResults, subject: Subject) -> Window | None:
-    row, count = results.summary().by_entry.get(subject.entry), subject.entry.count
+    row, count = results.summary().by_entry.get(subject.entry), subject.count
     if row and row.quadrat and row.area_m2:
         corners = np.clip(row.quadrat.corners, 0, None)
         x1, y1, x2, y2 = map(int, (*corners.min(axis=0), *np.ceil(corners.max(axis=0))))

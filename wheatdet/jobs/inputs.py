@@ -12,6 +12,7 @@ from wheatdet.data.images.reading import is_image
 from wheatdet.errors import UserError
 from wheatdet.outputs.folder import owners_below
 from wheatdet.results.migrations.unrecorded import recognise
+from wheatdet.walks.container import is_a_moment, is_video
 
 # Listed as failed, unless a readable twin is beside them: they are photos that get no count.
 _UNREADABLE = set(".arw .avif .cr2 .cr3 .dng .gif .jp2 .jxl .nef .orf .pef .raf .rw2 .srw".split())
@@ -28,7 +29,10 @@ class Inputs:
 
 
 def find_inputs(
-    paths: Sequence[Path], used_otherwise: Collection[Path] = (), may_be_empty: bool = False
+    paths: Sequence[Path],
+    used_otherwise: Collection[Path] = (),
+    may_be_empty: bool = False,
+    videos: bool = False,
 ) -> Inputs:
     """Each file once, in a stable order."""
     found: dict[str, Path] = {}
@@ -38,7 +42,7 @@ def find_inputs(
         if not path.exists():
             raise UserError(f"{path} does not exist.")
         inside, folder = (
-            (_sort_out(path), path) if path.is_dir() else (Inputs([path], {}), path.parent)
+            (_sort_out(path, videos), path) if path.is_dir() else (Inputs([path], {}), path.parent)
         )
         if not (inside.files or may_be_empty):
             raise UserError("\n".join([f"{path} holds no images.", *describe(inside.skipped)]))
@@ -46,6 +50,10 @@ def find_inputs(
         within.update((x, folder) for x in (*inside.files, *inside.skipped) if x not in within)
         for member in inside.files:
             found.setdefault(absolute(member), member)
+    stills = {x.with_suffix("") for x in found.values() if is_image(x)}
+    for key, path in list(found.items()):
+        if videos and is_video(path) and path.with_suffix("") in stills and is_a_moment(path):
+            skipped[found.pop(key)] = "the clip of a Live Photo"
     used = {*found, *map(os.path.realpath, used_otherwise)}
     skipped = {
         x: y for x, y in skipped.items() if used.isdisjoint([absolute(x), os.path.realpath(x)])
@@ -76,7 +84,7 @@ def _expanded(path: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]  # noqa: PTH207
 
 
-def _sort_out(folder: Path) -> Inputs:
+def _sort_out(folder: Path, videos: bool) -> Inputs:
     inputs = Inputs([], {})
     files = walk(folder, inputs.skipped)
     folders = {x for parent in {path.parent for path in files} for x in (parent, parent.parent)}
@@ -88,12 +96,17 @@ def _sort_out(folder: Path) -> Inputs:
     readable = {path.with_suffix("") for path in photos}
     for path in files:
         suffix = path.suffix.lower()
-        if path in photos or (suffix in _UNREADABLE and path.with_suffix("") not in readable):
+        if (
+            path in photos
+            or (suffix in _UNREADABLE and path.with_suffix("") not in readable)
+            or (videos and is_video(path))
+        ):
             inputs.files.append(path)
         elif is_image(path):
             inputs.skipped[path] = "an overlay or copy that wheatdet wrote"
         elif suffix in _UNREADABLE:
             inputs.skipped[path] = "its readable twin is counted"
         elif path not in owners:
-            inputs.skipped[path] = "a video" if suffix in _VIDEOS else "not a picture"
+            video = "a video, but not .mp4 or .mov" if videos else "a video"
+            inputs.skipped[path] = video if suffix in _VIDEOS else "not a picture"
     return inputs

@@ -69,7 +69,7 @@ _LAST: tuple[Column[Row], ...] = (  # a new column goes here, so that the others
 )
 
 OF_IMAGES: tuple[Column[ImageRow], ...] = (
-    Column("image", str, attrgetter("name"), "The photo or the mosaic."),
+    Column("image", str, attrgetter("name"), "The photo, the video or the mosaic."),
     *_FIGURES,
     _own("scale", float, "The factor by which it was resized for the network."),
     *(_STATUS, _NOTE, *_INTERVAL, *_CORRECTED),
@@ -79,7 +79,7 @@ OF_IMAGES: tuple[Column[ImageRow], ...] = (
 )
 OF_PLOTS: tuple[Column[PlotRow], ...] = (
     _own("date", str, "The day it was taken."),
-    Column("photos", int, attrgetter("photo_count"), "How many photos are added up."),
+    Column("photos", int, attrgetter("photo_count"), "How many photos and videos it is from."),
     *_FIGURES,
     _own("coverage", float, "The share of the plot, or of its photos, that was counted."),
     *(_STATUS, *_INTERVAL, _NOTE, *_CORRECTED, *_LAST),

@@ -3,12 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from PIL import Image
 
 from wheatdet.counting.figures import Figures
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.attention import attention, figure_of
 from wheatdet.reports.pages import Figure, render
+from wheatdet.reports.walk_picture import walk_picture
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.results.summary import Summary
@@ -53,19 +55,23 @@ def count_page(results: CountResults, notes: list[str]) -> bytes:
 
 def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    now = summary.by_subject
-    rows = [x for x in now if x.tally]
+    now = summary.shown
+    rows = [x for x in now if x.frame is None and (x.tally or x.entry in summary.videos)]
     chosen = [row for row in rows if now[row].status == "review"][:_PICTURES]
     sound = sorted(
         (row for row in rows if now[row].status == "ok"), key=lambda x: now[x].heads or 0
     )
     places = np.linspace(0, len(sound) - 1, min(_PICTURES - len(chosen), len(sound)))
     chosen += [sound[round(place)] for place in places]
-    heads = dict(zip(chosen, results.heads(chosen), strict=True))
+    stills = [x for x in chosen if x.tally]
+    heads = dict(zip(stills, results.heads(stills), strict=True))
 
     def picture(original: Subject) -> Figure | None:
         assert original.entry.count
         row, scale = now[original], original.entry.count.scale
+        if video := summary.videos.get(original.entry):
+            (image := walk_picture(results, video)[0]).thumbnail((2 * overlays.THUMBNAIL_SIDE,) * 2)
+            return figure(image, row, f"the whole walk, in {len(video.pictures)} frames")
         outline = row.outline if isinstance(row, PlotRow) else None
         try:
             source, shown = results.picture(original), ""
@@ -82,6 +88,9 @@ def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
                 shown = "its middle is shown"
         except UserError:  # the file has gone since it was counted
             return None
+        return figure(image, row, shown)
+
+    def figure(image: Image.Image, row: ImageRow | PlotRow, shown: str) -> Figure:
         caption = "; ".join(filter(None, (f"{row.heads} heads", shown, row.note)))
         return Figure(overlays.as_data_url(image), row.name, caption, bool(row.note))
 

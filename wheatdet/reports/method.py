@@ -52,5 +52,6 @@ def describe_method(library: Library) -> dict[str, str]:
         "Heads": "Those visible from above. Heads under leaves or other heads are not counted.",
         "Area": area,
         "At the edge": rule,
+        "Overlap": "Ground that several photos or frames of a plot show counts once.",
         **({"Layout": f"{Path(layout.file).name}. {layout.roles()}"} if layout else {}),
     }

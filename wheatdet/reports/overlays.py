@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from wheatdet.counting.quadrat.geometry import within
 from wheatdet.counting.sources import Source
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import scaled_size
@@ -30,7 +31,7 @@ _OF_CLASSES = (
     "#2a6bff",
     "#c98f6b",
 )
-_NO_CLASS = "#909090"
+_NO_CLASS, _CROP = "#909090", "#b6ff5c"
 THUMBNAIL_SIDE = 512
 _MAX_OVERLAY_SIDE = 8000
 
@@ -112,7 +113,12 @@ def draw_count(
     """The counted heads, the frame if there is one, and a key to the model's classes."""
     if row.quadrat and row.area_m2:
         heads = heads[row.quadrat.holds(centres(heads.boxes))]
+    if row.crop:
+        heads = heads[np.any([within(np.array(x), centres(heads.boxes)) for x in row.crop], axis=0)]
     pen = ImageDraw.Draw(image := draw(source, by_colour(heads, classes), scale))
+    for area in row.crop:
+        corners = np.array([*area, area[0]]) * np.divide(image.size, source.size)
+        pen.line(corners.ravel().tolist(), _CROP, max(max(image.size) // 300, 3), "curve")
     if row.quadrat:
         corners = np.array(row.quadrat.corners)[[0, 1, 2, 3, 0]] * np.divide(
             image.size, source.size

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import threading
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _BOX = ("x1", "y1", "x2", "y2")
 _COLUMNS = ("edit", "image", "region", "action", *_BOX, "value", "time", "picture", "rows")
 # How many of the four coordinates each action has, in the order of an edit's steps.
 _ACTIONS = dict.fromkeys("check uncheck exclude include plot date distinct undo".split(), 0)
-_ACTIONS |= {"head": 4, "corner": 2, "remove": 4, "add": 4, "class": 4}
+_ACTIONS |= {"uncrop": 0, "head": 4, "corner": 2, "crop": 2, "remove": 4, "add": 4, "class": 4}
 AS_THEY_ARE = "as they are"  # a typed check that lists no heads
 _PATIENCE = 20  # seconds
 
@@ -35,7 +35,7 @@ _PATIENCE = 20  # seconds
 class Target(NamedTuple):
     image: str
     picture: str  # the file's id
-    region: str = ""  # a mosaic's plot
+    region: str = ""  # a mosaic's plot, or the time of a video's frame
 
 
 class Step(NamedTuple):
@@ -178,7 +178,8 @@ def _edits_in(table: Table) -> list[Edit]:
         if own == [Step("check", [], own[0].value)] and not table.text("time")[first[key]]:
             own[0] = Step("check", value=AS_THEY_ARE)
         corners, wanted = sum(x.action == "corner" for x in own), table.text("rows")[first[key]]
-        if _whole(wanted) not in ("", str(len(own))) or corners not in (0, 4):
+        crops = Counter(x.value for x in own if x.action == "crop").values()
+        if _whole(wanted) not in ("", str(len(own))) or not {corners, *crops} <= {0, 4}:
             raise UserError(
                 f"{table.where(first[key])}: edit {key[0]} should have {wanted or 4} rows, and has "
                 f"{len(own)}. Delete its rows; or, if you meant that, empty their column rows."

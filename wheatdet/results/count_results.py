@@ -9,7 +9,7 @@ from typing import Self
 
 import msgspec
 
-from wheatdet.counting.inputs import open_source
+from wheatdet.counting.inputs import open_frame, open_source
 from wheatdet.counting.sources import ImageSource
 from wheatdet.data.boxes import Detections
 from wheatdet.errors import UserError
@@ -19,6 +19,7 @@ from wheatdet.results.corrections import Corrections, Edit
 from wheatdet.results.library import Library, Subject
 from wheatdet.results.log import Log
 from wheatdet.results.migrations.opening import open_log
+from wheatdet.results.records import Compared
 from wheatdet.results.replay import CorrectedBoxes, replay
 from wheatdet.results.revision import corrected, counted
 from wheatdet.results.summarise import marks_of, summarise
@@ -86,6 +87,13 @@ class CountResults:
             self._summary = known = (version, summarise(self.library, self.corrections.edits))
         return known[1]
 
+    def remember(self, compared: list[Compared]) -> None:
+        """They change no figure, so the summary stands. The caller holds the folder's lock."""
+        summary = self.summary()
+        self.log.add(*compared, flush=True)
+        compared.clear()
+        self._summary = (self.version, summary)
+
     def edits(self) -> dict[Subject, list[Edit]]:
         return edits_by_subject(self.library, self.corrections.edits)[0]
 
@@ -120,4 +128,6 @@ class CountResults:
         raise UserError(f"{path} is no longer there. Put it back to see it.", "photo_gone", path)
 
     def picture(self, subject: Subject) -> ImageSource:
+        if subject.time is not None:
+            return open_frame(self.file_of(subject), subject.time)
         return open_source(self.file_of(subject), subject.entry.seen.page)

@@ -12,6 +12,7 @@ from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.errors import UserError
 from wheatdet.results import records as stored
 from wheatdet.results.options import Options
+from wheatdet.results.overlaps import Overlaps
 from wheatdet.results.records import Counted, PhotoId, Place, Seen, Tally
 from wheatdet.trials.clues import Clues
 from wheatdet.trials.layout import PlotKey
@@ -36,18 +37,40 @@ class Entry:
 
 
 class Subject(NamedTuple):
-    """What a person can look at: a photo, a mosaic, or one of its plots."""
+    """What a person can look at: a photo, a mosaic or one of its plots, a video or a frame."""
 
     entry: Entry
     region: int | None = None
+    frame: int | None = None
 
     @property
     def path(self) -> Path:
         return Path(self.entry.seen.name)
 
     @property
+    def time(self) -> int | None:
+        """A frame's, in milliseconds."""
+        film = self.entry.count and self.entry.count.film
+        return film.frames[self.frame].time if film and self.frame is not None else None
+
+    @property
+    def moment(self) -> str:
+        return "" if self.time is None else f"t={self.time / 1000:.3f}"
+
+    @property
+    def name(self) -> str:
+        return self.entry.seen.name + (self.moment and f"#{self.moment}")
+
+    @property
+    def count(self) -> Counted | None:
+        """None for a video, whose heads are its frames'."""
+        if (count := self.entry.count) and count.film:
+            return None if self.frame is None else count.film.frames[self.frame].count
+        return count
+
+    @property
     def tally(self) -> Tally | None:
-        if not (count := self.entry.count):
+        if not (count := self.count):
             return None
         if self.region is None or not count.mosaic:
             return count.tally
@@ -69,6 +92,7 @@ class Library:
         self.bound: dict[tuple[int, str], stored.EditBound] = {}
         self.at: dict[Place, Entry] = {}
         self.compared: set[PhotoId] = set()  # with the earlier pictures, for twins
+        self.overlaps = Overlaps()
         self.arrival = 0
         self._entries: dict[PhotoId, list[Entry]] = defaultdict(list)
         self._displaced: dict[Place, list[Entry]] = defaultdict(list)
@@ -103,7 +127,12 @@ class Library:
     def subjects_of(self, entry: Entry) -> list[Subject]:
         """A mosaic with plots is seen plot by plot."""
         regions = entry.count.mosaic.regions if entry.count and entry.count.mosaic else []
-        return [Subject(entry, x) for x in range(len(regions))] or [Subject(entry)]
+        own = [Subject(entry, x) for x in range(len(regions))]
+        return own or [Subject(entry), *self.frames_of(entry)]
+
+    def frames_of(self, entry: Entry) -> list[Subject]:
+        film = entry.count and entry.count.film
+        return [Subject(entry, frame=x) for x in range(len(film.frames))] if film else []
 
     def plot_key(self, plot: int | None) -> PlotKey:
         return self.layout.keys[plot] if self.layout and plot is not None else PlotKey("", "")
@@ -158,6 +187,9 @@ class Library:
         match record:
             case Counted() if record.series == series:
                 self.counts[record.photo] = record
+                self.overlaps.forget(record.photo)
+            case stored.Compared():
+                self.overlaps.take(record)
             case stored.Failed() if record.series == series:
                 self._failures[record.photo] = record
             case stored.TileCounted() if record.series == series:

@@ -20,6 +20,8 @@ from wheatdet.models.model_file import ModelInfo
 from wheatdet.results.blobs import Blob
 from wheatdet.results.options import Options
 from wheatdet.trials.layout import Layout
+from wheatdet.walks.features import Features
+from wheatdet.walks.links import Link
 
 FORMAT = 3
 FAINTEST = 0.1  # the score of the weakest candidate that is kept for a person to accept
@@ -84,6 +86,37 @@ class Mosaic(Part, frozen=True):
     to_stored: tuple[float, float] | None = None  # from square pixels to those
 
 
+class StoredFeatures(Part, frozen=True):
+    packed: Blob
+    window: Window
+
+    @classmethod
+    def of(cls, features: Features) -> Self:
+        return cls(Blob(features.table.tobytes()), features.window)
+
+    def read(self) -> Features:
+        return Features.read(self.packed.read(), self.window)
+
+
+class Frame(Part, frozen=True):
+    time: int  # milliseconds
+    count: "Counted"
+    preview: Blob  # a small JPEG
+
+
+class Film(Part, frozen=True):
+    """A video's chosen frames."""
+
+    frames: list[Frame]
+    links: list[Link]
+
+
+class Overlap(Part, frozen=True):
+    one: PhotoId
+    other: PhotoId
+    link: Link  # its ends are places among each one's frames
+
+
 class Shapes(Part, frozen=True):
     wkb: list[bytes]
     crs: str
@@ -139,7 +172,7 @@ class Seen(Record, frozen=True):
     page: int | None = None
     digest: str = ""
     stamp: tuple[int, int] | None = None  # size and time; it only saves reading the file again
-    kind: Literal["photo", "mosaic"] = "photo"
+    kind: Literal["photo", "mosaic", "video"] = "photo"
     tags: Tags = Tags()
     date: str = ""  # given with the call that brought it
     plot: str = ""  # where an earlier release put it
@@ -204,6 +237,12 @@ class Counted(Record, frozen=True):
     looked: Window | None = None  # the ground around the frame that has candidates; None is all
     again: bool = False  # it was counted again for a frame or a scale that may be taken back
     first_quadrat: Quadrat | None = None  # the frame that it had until then
+    features: StoredFeatures | None = None
+    film: Film | None = None  # then `tally` is its sum, and holds no detections
+
+    @property
+    def pictures(self) -> "list[Counted]":
+        return [x.count for x in self.film.frames] if self.film else [self]
 
     @property
     def own_quadrat(self) -> Quadrat | None:
@@ -236,6 +275,13 @@ class Twin(Record, frozen=True):
     same_pixels: bool  # then it is that photo, with other tags; else a duplicate
 
 
+class Compared(Record, frozen=True):
+    """Each of these with each other."""
+
+    photos: list[PhotoId]
+    overlaps: list[Overlap]
+
+
 class KeptPlot(Part, frozen=True):
     attributes: dict[str, str]
     date: str
@@ -252,7 +298,7 @@ class PlotsKept(Record, frozen=True):
 
 AnyRecord = (
     Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
-    | Counted | Failed | TileCounted | Twin | PlotsKept | EditBound
+    | Counted | Failed | TileCounted | Twin | PlotsKept | EditBound | Compared
 )  # fmt: skip
 
 
@@ -260,4 +306,7 @@ def blobs_of(record: Record) -> list[Blob]:
     if not isinstance(record, Counted):
         return [record.packed] if isinstance(record, TileCounted) else []
     regions = record.mosaic.regions if record.mosaic else []
-    return [x.detections.packed for x in (record.tally, *(y.tally for y in regions)) if x]
+    own = [x.detections.packed for x in (record.tally, *(y.tally for y in regions)) if x]
+    for frame in record.film.frames if record.film else []:
+        own += [frame.preview, *blobs_of(frame.count)]
+    return [*own, record.features.packed] if record.features else own

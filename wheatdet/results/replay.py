@@ -13,12 +13,13 @@ from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.data.boxes import as_boxes, centres, ious
 from wheatdet.data.images.resampling import Window
 from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
+from wheatdet.walks.parts import Outline
 
 _SAME_HEAD = 0.3  # IoU
 _BY_HAND, _FOUND = "added", "found"
 
 
-@dataclass
+@dataclass(eq=False)
 class CorrectedBoxes:
     boxes: np.ndarray
     by_hand: np.ndarray = field(init=False)
@@ -27,6 +28,7 @@ class CorrectedBoxes:
     checked: bool = False
     within: Window | None = None  # the ground that the check covers; None is all
     quadrat: Quadrat | None = None  # where the person placed it
+    crop: tuple[Outline, ...] = ()  # the areas that they marked
     exclusion: str | None = None  # what it is of, if the edit says so
     plot: str | None = None  # where they moved the photo; empty for no plot
     date: str = ""
@@ -114,6 +116,11 @@ def replay(boxes: np.ndarray, edits: Sequence[Edit]) -> CorrectedBoxes:
                 marks.restore(first, [x for x in rest if x.action == "head"])
             case "corner":
                 marks.quadrat = Quadrat.of_user(np.array([x.box for x in edit.steps[:4]]))
+            case "crop" | "uncrop":
+                corners = [x for x in edit.steps if x.action == "crop"]
+                areas = sorted({x.value for x in corners})
+                own = (np.array([y.box for y in corners if y.value == x]) for x in areas)
+                marks.crop = tuple(Quadrat.of_user(x).corners for x in own)
             case "exclude" | "include":
                 marks.exclusion = first.value if edit.action == "exclude" else None
             case "plot":

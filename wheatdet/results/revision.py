@@ -8,11 +8,14 @@ from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat, within
 from wheatdet.counting.quadrat.surround import covers
+from wheatdet.counting.review.alleys import alley_doubts
 from wheatdet.counting.review.reasons import Reason, because, without
+from wheatdet.counting.walk import Piece
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.results.library import Subject
 from wheatdet.results.records import Counted, Tally
 from wheatdet.results.replay import CorrectedBoxes
+from wheatdet.walks.parts import Ground, Outline, Part
 
 NOT_LOOKED_AT = "not_looked_at"
 _ROUNDING = 0.02  # pixels; corrections.csv keeps two decimals
@@ -25,20 +28,21 @@ class Revised(NamedTuple):
     gsd_mm: float | None
     quadrat: Quadrat | None
     checked: bool = False  # all the ground that counts
+    crop: tuple[Outline, ...] = ()
 
 
 def revise(
     subject: Subject, ground: GroundScale, corners: Quadrat | None, marks: CorrectedBoxes | None
 ) -> Revised | None:
     """`corners` are those of a table. A frame that was placed in the page comes first."""
-    count, tally = subject.entry.count, subject.tally
+    count, tally = subject.count, subject.tally
     if not (count and tally):
         return None
     placed = (marks and marks.quadrat) or corners
     quadrat = placed or count.own_quadrat if ground.quadrat_m else None
     now = Revised(tally.figures, tally.reasons, count.gsd_mm, quadrat)
     regauged = bool(count.size) and (ground != count.given or quadrat != count.quadrat)
-    if not (regauged or (marks and marks.changed)):
+    if not (regauged or (marks and (marks.changed or marks.crop))):
         return now
     area_m2 = tally.figures.area_m2
     if regauged:
@@ -52,7 +56,33 @@ def revise(
     frame = quadrat if bounds else None
     checked = bool(marks and marks.checked and covers(marks.within, count.size, frame))
     reasons = without(now.reasons, "check") if checked else now.reasons
+    if marks and marks.crop and count.size and not count.mosaic:
+        now = now._replace(figures=figures, crop=marks.crop)
+        piece = piece_of(subject, now, marks)
+        figures = piece.figures(Part(piece.ground))
+    # A small change of scale finds no other alley, and ten thousand photos may be waiting.
+    is_near = 1 / _SAME_SCALE < (now.gsd_mm or 0) / (count.gsd_mm or np.inf) < _SAME_SCALE
+    if marks or quadrat or not is_near:
+        reasons = without(reasons, "crop")
+        if now.gsd_mm and edge and count.features and not (quadrat or now.crop):
+            reasons += (*alley_doubts(heads.boxes, edge, count.ground_pixels, now.gsd_mm),)
     return now._replace(figures=figures, reasons=reasons, checked=checked)
+
+
+def piece_of(subject: Subject, now: Revised, marks: CorrectedBoxes | None) -> Piece:
+    count, tally = subject.count, subject.tally
+    assert count and tally
+    found, whole = tally.detections, (0, 0, *(count.size or (1, 1)))
+    heads = found.heads
+    own = corrected(tally, marks) if marks and marks.changed else heads
+    if now.quadrat and now.gsd_mm:
+        ground, edge = Ground(now.quadrat.corners, now.crop, is_quadrat=True), None
+        pixels = now.quadrat.pixels
+    else:
+        ground, edge = Ground.of(found.ground or whole, now.crop), found.ground
+        pixels = count.ground_pixels
+    area_m2 = now.gsd_mm and pixels * (now.gsd_mm / 1000) ** 2
+    return Piece(ground, own, heads, area_m2, edge, found.side, now.reasons)
 
 
 def corrected(tally: Tally, marks: CorrectedBoxes) -> Detections:

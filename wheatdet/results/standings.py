@@ -26,7 +26,7 @@ class Standing:
 
 
 def standings(library: Library, marks: Mapping[Subject, CorrectedBoxes]) -> list[Standing]:
-    edited = {x.entry: own for x, own in marks.items() if x.region is None}
+    edited = {x.entry: own for x, own in marks.items() if x == Subject(x.entry)}
     now = {x: Standing(x, match, edited.get(x, _UNEDITED)) for x, match in library.matches.items()}
     for entry in edited.keys() & now.keys():
         _place(now[entry], library)

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from wheatdet.counting.figures import Figures
 from wheatdet.counting.review.crosschecks import PhotoStats, scale_doubts
 from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.review.trust import job_warning
@@ -21,6 +22,7 @@ from wheatdet.results.revision import NOT_LOOKED_AT, Revised, revise
 from wheatdet.results.standings import Standing, standings
 from wheatdet.results.summary import Summary
 from wheatdet.results.targets import edits_by_subject
+from wheatdet.results.walk_rows import Joined, joined_plot, pictures_of, revised_video, video_rows
 from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.plot_rows import plot_rows
 from wheatdet.trials.pooling import Member
@@ -33,7 +35,14 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     own, unplaced = edits_by_subject(library, edits)
     marks = {x: marks_of(x, tuple(its)) for x, its in own.items()}
     photos, layout, spread = standings(library, marks), library.layout, library.call.model.spread
-    revised = [_revised(library, x, marks.get(Subject(x.entry))) for x in photos]
+    filmed = (x.entry for x in photos if x.entry.count and x.entry.count.film)
+    videos = {x: Joined(pictures_of(library, x, marks)) for x in filmed}
+    revised = [
+        revised_video(library, videos[x.entry])
+        if x.entry in videos
+        else _revised(library, x, marks.get(Subject(x.entry)))
+        for x in photos
+    ]
     doubts = _scale_doubts(library, photos, revised)
 
     images: dict[Entry, ImageRow] = {}
@@ -45,11 +54,15 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
             row, regions = mosaic_rows(library, photo.entry, row, marks, doubt)
             plots += regions.values()
             rows |= regions if photo.entry.count and regions else {Subject(photo.entry): row}
+        elif video := videos.get(photo.entry):
+            row, frames = video_rows(video, row)
+            rows |= {Subject(photo.entry): row, **frames}
         else:
             rows[Subject(photo.entry)] = row
         images[photo.entry] = row
 
     notes, without = [*layout.notes] if layout else [], list[Path]()
+    walks, shares = dict(videos), dict[ImageRow, Figures]()
     if layout and library.matcher:
         members = [
             Member(images[x.entry], x.match, x.entry.history, x.entry.arrival, bool(x.marks.plot))
@@ -57,6 +70,13 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
         ]
         plots, more = plot_rows(layout, members, spread)
         notes += more
+        entry_of = {row: entry for entry, row in images.items()}
+        for place, plot in enumerate(plots):
+            entries = [entry_of[x] for x in plot.photos] if plot.photos[1:] else []
+            if entries and (found := joined_plot(library, plot, entries, marks, spread)):
+                plots[place], joined, more_shares = found
+                walks |= dict.fromkeys(entries, joined)
+                shares |= more_shares
         rest = (x.row for x in members if x.match.plot is None)
         without = [x.path for x in rest if not (x.excluded or x.duplicate_of)]
     elif library.kept_plots:
@@ -77,7 +97,20 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
     placed = bool(library.matcher) or any(x.entry.date or x.marks.date for x in photos)
     warning = "" if spread else job_warning(unsure)
     classes = library.call.model.classes
-    return Summary(images, rows, plots, without, notes, warning, intervals, placed, classes)
+    return Summary(
+        images,
+        rows,
+        plots,
+        without,
+        notes,
+        warning,
+        intervals,
+        placed,
+        classes,
+        walks,
+        videos,
+        shares,
+    )
 
 
 @lru_cache(20_000)  # the page asks again after each edit
@@ -126,6 +159,7 @@ def _image_row(
         quadrat=now.quadrat if now else None,
         duplicate_of=photo.duplicate_of,
         plot=library.plot_key(match.plot).label,
+        crop=now.crop if now else (),
     )
 
 

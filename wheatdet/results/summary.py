@@ -1,11 +1,14 @@
 """A counting job's totals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from wheatdet.counting.figures import Figures
 from wheatdet.results.library import Entry, Subject
+from wheatdet.results.walk_rows import Joined
 from wheatdet.trials.rows import ImageRow, PlotRow
 
 _STATUSES = {"review": "to review", "failed": "without a count", "excluded": "left out"}
@@ -14,7 +17,7 @@ _STATUSES = {"review": "to review", "failed": "without a count", "excluded": "le
 @dataclass(frozen=True)
 class Summary:
     by_entry: dict[Entry, ImageRow]
-    by_subject: dict[Subject, ImageRow | PlotRow]
+    shown: dict[Subject, ImageRow | PlotRow]  # all that a person can look at
     plots: list[PlotRow]
     images_without_plot: list[Path]
     notes: list[str]
@@ -22,6 +25,19 @@ class Summary:
     has_intervals: bool = False
     is_placed: bool = False  # its images have plots, or dates that the user gave
     classes: tuple[str, ...] = ()  # of the model
+    walks: dict[Entry, Joined] = field(default_factory=dict)  # of each video, and in a plot
+    videos: dict[Entry, Joined] = field(default_factory=dict)  # each by itself
+    shares: dict[ImageRow, Figures] = field(default_factory=dict)  # of images that overlap
+
+    @cached_property
+    def by_subject(self) -> dict[Subject, ImageRow | PlotRow]:
+        """To learn from. A video's checks are its frames', and a marked crop's leave heads out."""
+        return {
+            x: msgspec.structs.replace(row, checked=False)
+            if row.checked and (not x.tally or (isinstance(row, ImageRow) and row.crop))
+            else row
+            for x, row in self.shown.items()
+        }
 
     @cached_property
     def images(self) -> list[ImageRow]:
@@ -30,7 +46,8 @@ class Summary:
     @cached_property
     def counted(self) -> list[Figures]:
         """Of the images that the totals are of."""
-        return [x.figures for x in self.images if x.figures and not (x.duplicate_of or x.excluded)]
+        kept = (x for x in self.images if not (x.duplicate_of or x.excluded))
+        return [self.shares.get(x, x.figures) for x in kept if x.figures]
 
     @property
     def failed(self) -> list[ImageRow]:
@@ -63,6 +80,10 @@ class Summary:
             for status, words in _STATUSES.items():
                 if number := sum(row.status == status for row in rows):
                     lines.append(f"{_many(number, noun)} {words}: see the notes.")
+        if joined := sum(x.overlaps for x in self.plots):
+            lines.append(
+                f"{_many(joined, 'plot')} with pictures that overlap: that ground counts once."
+            )
         if unlisted := self.images_without_plot:
             lines.append(f"{_many(len(unlisted), 'image')} without a plot, such as {unlisted[0]}.")
         return [*filter(None, [self.warning]), *lines, *self.notes]

@@ -1,7 +1,7 @@
 """Which edits are a subject's own: an edit follows its picture, and reaches no other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from wheatdet.results.corrections import Edit, Target, standing
 from wheatdet.results.library import Entry, Library, Subject
@@ -13,7 +13,7 @@ WHOLE_PICTURE, ONLY_THIS_COPY = "picture", "copy"  # what an exclusion is of
 def target_of(library: Library, subject: Subject) -> Target:
     seen = subject.entry.seen
     photo = seen.photo if seen.is_identified else ""
-    return Target(seen.name, photo, library.plot_key(subject.region).label)
+    return Target(seen.name, photo, subject.moment or library.plot_key(subject.region).label)
 
 
 def edits_by_subject(
@@ -32,8 +32,10 @@ def edits_by_subject(
         copies = [x for x in library.entries_of(target.picture) if x.count or not x.gone]
         if not copies and (entry := names.find(target)):
             copies = library.entries_of(entry.seen.photo)
-        region = regions.get(target.region, -1) if target.region else None
-        if not copies or Subject(copies[0], region) not in library.subjects_of(copies[0]):
+        frames = {x.moment: x.frame for x in library.frames_of(copies[0])} if copies else {}
+        frame = frames.get(target.region)
+        region = regions.get(target.region, -1) if target.region and frame is None else None
+        if not copies or Subject(copies[0], region, frame) not in library.subjects_of(copies[0]):
             # A mosaic that is seen plot by plot still has a place of its own among its copies.
             placing = (x for x in its if x.action == "undo" or not _is_shared(x))
             kept = list(placing) if copies and region is None else []
@@ -41,12 +43,16 @@ def edits_by_subject(
             if not (its := kept):
                 continue
         size = copies[0].count.size if copies[0].count else None
-        if outside := [x for x in its if size and _lies_outside(x, size)]:
+        if outside := [
+            x for x in its if _needs_frame(x, frames, frame) or (size and _lies_outside(x, size))
+        ]:
             its = [x for x in its if x not in outside]
             unplaced.append(target.image)
         named = min(copies, key=lambda x: _age_of(target.image, x))
         for entry in copies:
-            own[Subject(entry, region)] += [x for x in its if entry is named or _is_shared(x)]
+            own[Subject(entry, region, frame)] += [
+                x for x in its if entry is named or _is_shared(x)
+            ]
     return {x: sorted(y, key=lambda edit: edit.number) for x, y in own.items() if y}, unplaced
 
 
@@ -70,6 +76,13 @@ def _lies_outside(edit: Edit, size: tuple[int, int]) -> bool:
     return any(
         not (0 <= x[0] + x[2] <= 2 * size[0] and 0 <= x[1] + x[3] <= 2 * size[1]) for x in boxes
     )
+
+
+def _needs_frame(edit: Edit, frames: Collection[str], frame: int | None) -> bool:
+    """A video's heads are its frames'; its plot and date are its own."""
+    is_placing = edit.action in ("plot", "date", "distinct")
+    is_either = edit.action in ("exclude", "include", "undo")
+    return bool(frames) and not is_either and is_placing != (frame is None)
 
 
 def _is_shared(edit: Edit) -> bool:

@@ -11,6 +11,7 @@ from wheatdet.counting.figures import Figures
 from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review.reasons import Reason, note_of
 from wheatdet.trials.layout import PlotKey
+from wheatdet.walks.parts import Outline
 
 Status = Literal["ok", "review", "failed", "excluded"]
 
@@ -60,6 +61,7 @@ class ImageRow(Row, frozen=True, kw_only=True, eq=False):
     quadrat: Quadrat | None = None  # a doubtful one too, and then there is no area
     duplicate_of: str = ""
     plot: str = ""
+    crop: tuple[Outline, ...] = ()  # the areas that a person marked; none is all
 
     @property
     def path(self) -> Path:
@@ -74,6 +76,7 @@ class PlotRow(Row, frozen=True, kw_only=True, eq=False):
     key: PlotKey
     attributes: dict[str, str]
     photos: Sequence[ImageRow] = ()  # those that its figures come from
+    overlaps: bool = False  # some of those show the same ground
     coverage: float | None = None  # the share of the plot, or of its photos, that was counted
     mosaic: str = ""
     genotypes_by: str = ""  # as in the layout

@@ -59,7 +59,7 @@ def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
     """By visit: a one-way analysis of variance of the photos."""
     groups = defaultdict(list)
     for plot in _sound(plots, value):
-        if len(plot.photos) > 1:
+        if len(plot.photos) > 1 and not plot.overlaps:  # or they would agree by themselves
             groups[plot.visit].append([value(photo) or 0 for photo in plot.photos])
     found = {}
     for date, own in sorted(groups.items()):

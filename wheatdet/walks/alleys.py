@@ -6,7 +6,6 @@ only rows beside it.
 
 import numpy as np
 
-LEAST_SHARE = 0.05  # of the ground; less does not matter to a density
 _STEP = 0.02  # metres
 _NARROWEST, _NO_ROW_GAP = 10, 17  # steps across a band
 _WIDE_ROW, _NO_ROW = 7, 12  # steps across the heads beside it

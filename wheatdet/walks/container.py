@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from wheatdet.data.images.reading import ImageError
 
-SUFFIXES = {".mp4", ".mov"}
+VIDEO_SUFFIXES = {".mp4", ".mov"}
 _LIVE_PHOTO_SECONDS = 5
 _EPOCH = datetime(1904, 1, 1, tzinfo=UTC)
 _LOCAL_TIME = re.compile(rb"(\d{4}-\d\d-\d\d)T\d\d:\d\d:\d\d[+-]\d\d")
@@ -27,7 +27,7 @@ class Header(NamedTuple):
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def is_a_moment(path: Path) -> bool:

@@ -28,7 +28,8 @@ class Features:
         """`grey` shows the window, at any size."""
         import cv2  # it is slow to import, and a report needs only stored features
 
-        small = shrunk(grey)
+        if min((small := shrunk(grey)).shape) < 2 * _PATCH:
+            return cls.read(b"", window)
         finder = cv2.ORB.create(_FOUND, 1.2, 1, 8, scoreType=cv2.ORB_FAST_SCORE, patchSize=_PATCH)
         found, looks = finder.detectAndCompute(_evenly_lit(small), None)
         if not found:

@@ -13,17 +13,17 @@ _GAP = 0.15  # between stretches that are not joined, over a picture's diagonal
 _PAPER, _SEAM = 235, (255, 255, 255)
 
 
-def draw_walk(
+def stitched(
     parts: Sequence[Part | None],
     placing: Placing,
     picture: Callable[[int], tuple[np.ndarray, float]],
-) -> tuple[np.ndarray, list[list[np.ndarray]]]:
-    """RGB pixels, and each part's outlines in them.
+) -> tuple[np.ndarray, dict[int, Move], list[list[np.ndarray]]]:
+    """RGB pixels, the move from each picture's to them, and each part's outlines in them.
 
     `picture` gives a copy of one, and its size over the original's. One is held at a time.
     """
     own = {n: x for n, x in enumerate(parts) if x}
-    moves, size = _laid_out(own, placing)
+    moves, size = _laid_out(own, placing) if own else ({}, [1, 1])
     canvas = np.full((size[1], size[0], 3), _PAPER, np.uint8)
     outlines: list[list[np.ndarray]] = [[] for _ in parts]
     for index, part in own.items():
@@ -46,7 +46,7 @@ def draw_walk(
     for view, mine, pixels in cut:
         view[mine] = pixels
     seams = [y.round().astype(np.int32) for x in outlines for y in x]
-    return cv2.polylines(canvas, seams, True, _SEAM, 1, cv2.LINE_AA), outlines
+    return cv2.polylines(canvas, seams, True, _SEAM, 1, cv2.LINE_AA), moves, outlines
 
 
 def _laid_out(parts: dict[int, Part], placing: Placing) -> tuple[dict[int, Move], list[int]]:

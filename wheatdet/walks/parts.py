@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 
 from wheatdet.data.boxes import centres
+from wheatdet.data.images.resampling import Window
 from wheatdet.walks.links import Move, Placing
 
 Outline = Sequence[Sequence[float]]  # convex
 
-_SAMPLES = 4096
+_SAMPLES = 2048
 _SAME_FRAME = 0.75  # the share of a quadrat that another shot of it shows, at least
 _DRAWN = 400  # points along the side of an outline that is drawn
 
@@ -30,6 +32,16 @@ class Ground:
     outline: Outline  # the picture's, or its quadrat's
     crop: Sequence[Outline] = ()  # as a person marked it; none is all
     is_quadrat: bool = False
+
+    @classmethod
+    def of(cls, window: Window, crop: Sequence[Outline] = ()) -> Self:
+        x1, y1, x2, y2 = window
+        return cls([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], crop)
+
+    @property
+    def pixels(self) -> float:
+        """Inside the outline."""
+        return abs(np.vdot(self.corners, np.roll(self.corners, 1)).imag) / 2
 
     @cached_property
     def corners(self) -> np.ndarray:

@@ -36,7 +36,7 @@ def register(
     heads: Callable[[int], np.ndarray],
     pairs: Iterable[tuple[int, int]] | None = None,
 ) -> list[Link]:
-    """Of these pairs, or of all, those that overlap or may do so. `heads` gives a picture's boxes."""
+    """Of these pairs, or of all, those that overlap or may do so. `heads` gives one's boxes."""
     links = []
     for a, b in combinations(range(len(pictures)), 2) if pairs is None else pairs:
         if (fit := fit_of(pictures[a], pictures[b])) and fit.reaches(_DOUBTFUL):

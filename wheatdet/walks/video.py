@@ -13,6 +13,7 @@ from wheatdet.walks.container import read_header
 
 MAX_MINUTES = 15
 MAX_PIXELS = 7680 * 4320
+_OPENING = (0, 500, 1000, 2000)  # milliseconds
 _LAST_FRAME = 0.5  # seconds that it may be shown for
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # a fault gets one message, and that is ours
@@ -80,6 +81,15 @@ def read_frame(path: Path, time: int) -> np.ndarray:
     with opened(path) as video:
         video.go_to(time)
         return cv2.cvtColor(video.pixels(), cv2.COLOR_BGR2RGB)
+
+
+def opening_frames(path: Path) -> Iterator[np.ndarray]:
+    """A few of its first seconds, in grey. A plot's tag is filmed then, if at all."""
+    with opened(path) as video:
+        times = video.times()
+        for start in _OPENING:
+            if any(x >= start for x in times):
+                yield cv2.cvtColor(video.pixels(), cv2.COLOR_BGR2GRAY)
 
 
 def _too_long(path: Path) -> ImageError:

@@ -1,11 +1,16 @@
 import { get, whenChangedElsewhere } from "./api.js";
 import { button, fill, h, number, setTrail } from "./dom.js";
-import { ordered } from "./list.js";
+import { ordered, withFrames } from "./list.js";
 import { sidePanel } from "./panel.js";
 import { Session } from "./session.js";
 import { preload, Viewer } from "./viewer.js";
+import { walkPicture } from "./walk.js";
 
 const REPEATING = new Set(["n", "p", "arrowright", "arrowleft", "+", "=", "-"]);
+const CORNERS = {
+  frame: "the frame’s four inner corners",
+  crop: "the four corners of an area of crop",
+};
 
 /** The order of the list that the user came from. @param {string} id @param {string} key @returns {Promise<{keys: string[], plots: string[]}>} */
 async function orderOf(id, key) {
@@ -13,7 +18,8 @@ async function orderOf(id, key) {
   if (saved.id === id && saved.keys.includes(key)) return saved;
   /** @type {Overview} */
   const overview = await get(`results/${id}/overview`);
-  return { keys: ordered(overview.items).map((item) => item.key), plots: overview.plots };
+  const keys = ordered(overview.items).map((item) => item.key);
+  return { keys: withFrames(keys, overview.items), plots: overview.plots };
 }
 
 /** @param {HTMLElement} page @param {string} id @param {string} key @param {AbortSignal} left */
@@ -28,7 +34,10 @@ export async function checkScreen(page, id, key, left) {
   /** @param {Change} change */
   const edit = (change) => session.edit(change);
   const [stage, tools, hint] = [h("div", "stage"), h("div", "tools"), h("p", "hint")];
-  const panel = sidePanel(plots, edit);
+  /** @param {string} other */
+  const open = (other) => session.open(other);
+  const walk = walkPicture((own) => session.address(own), open);
+  const panel = sidePanel(plots, edit, open);
   page.className = "";
   fill(page, h("div", "checking", h("div", "picture", tools, stage, hint), panel.element));
   const viewer = new Viewer(stage, edit, () => session.isSettled);
@@ -41,9 +50,10 @@ export async function checkScreen(page, id, key, left) {
     viewer.draw();
   }
 
-  /** @param {Point[] | null} corners */
-  function place(corners) {
-    viewer.placed = corners;
+  /** Begin to click its corners; or stop. @param {"frame" | "crop" | null} what */
+  function place(what) {
+    const isOn = what && !(viewer.placed && viewer.placedAs === what);
+    Object.assign(viewer, { placed: isOn ? [] : null, placedAs: what });
     showTools();
     viewer.draw();
   }
@@ -91,6 +101,7 @@ export async function checkScreen(page, id, key, left) {
 
   function showTools() {
     const [view, { faint, hidden, adjusting }] = [session.shown, viewer.modes];
+    const placing = viewer.placed && viewer.placedAs;
     /** @param {HTMLButtonElement} element @param {boolean} on */
     const pressed = (element, on) => Object.assign(element, { ariaPressed: String(on) });
     fill(
@@ -103,8 +114,13 @@ export async function checkScreen(page, id, key, left) {
         pressed(keyed("Hide marks", "h"), hidden),
         view.has_quadrat &&
           pressed(
-            button("Place the frame", () => place(viewer.placed ? null : [])),
-            viewer.placed !== null,
+            button("Place the frame", () => place("frame")),
+            placing === "frame",
+          ),
+        view.can_mark_crop &&
+          pressed(
+            button("Mark the crop", () => place("crop")),
+            placing === "crop",
           ),
         h("span", "grow"),
         [
@@ -114,11 +130,11 @@ export async function checkScreen(page, id, key, left) {
         ].map(([label, name]) => button(label, actions[name], "repeats")),
       ],
     );
-    hint.classList.toggle("problem", Boolean(view.problem));
+    hint.classList.toggle("problem", Boolean(view.problem) && !view.item.frames);
     fill(
       hint,
       view.problem ??
-        (viewer.placed && "Click the frame’s four inner corners. Escape cancels.") ??
+        (placing && `Click ${CORNERS[placing]}. Escape cancels.`) ??
         ((hidden && "The marks are hidden, and clicks change nothing.") ||
           (adjusting && "Drag a box to move it, or its corner to resize it.") ||
           "Click a box to remove it, or a missed head to add it. Shift-click adds on top of a box. Scroll to zoom."),
@@ -141,6 +157,9 @@ export async function checkScreen(page, id, key, left) {
       h("span", "", `${number(place + 1)} of ${number(keys.length)}`),
     );
     showTools();
+    walk.show(view);
+    if (view.item.frames) stage.append(walk.element);
+    else panel.room.append(walk.element);
     panel.show(view, [
       !view.problem && keyed("Checked, go on", "c", "primary large"),
       h(

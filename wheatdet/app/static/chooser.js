@@ -2,7 +2,7 @@ import { post } from "./api.js";
 import { button, fill, h, many } from "./dom.js";
 
 const TITLES = {
-  photos: "Choose a folder of photos, or a mosaic",
+  photos: "Choose a folder of photos or videos, or a mosaic",
   plots: "Choose the layout",
   model: "Choose a model",
   results: "Choose a folder of results",

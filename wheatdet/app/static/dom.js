@@ -114,3 +114,10 @@ export function badge(item) {
   };
   return h("span", `badge ${state}`, words[state]);
 }
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {Child[]} children */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  return fill(element, children);
+}

@@ -24,6 +24,12 @@ export function ordered(items) {
   return items.toSorted(COLUMNS.Status);
 }
 
+/** A video's frames are checked after it. @param {string[]} keys @param {Item[]} items */
+export function withFrames(keys, items) {
+  const frames = new Map(items.map((item) => [item.key, item.frames ?? []]));
+  return keys.flatMap((key) => [key, ...(frames.get(key) ?? [])]);
+}
+
 /**
  * Only the rows in view exist, so ten thousand cost no more than ten.
  * @param {Item[]} items @param {Place} place @param {(key: string, order: Item[]) => void} open

@@ -1,10 +1,11 @@
 // The marks differ in shape and lightness as well as in hue.
-const [MODEL, BY_HAND, FAINT, OUTSIDE, FRAME] = [
+const [MODEL, BY_HAND, FAINT, OUTSIDE, FRAME, CROP] = [
   "#00e5ff",
   "#ffe600",
   "#ffffff",
   "#b0b0b0",
   "#ff9d00",
+  "#b6ff5c",
 ];
 export const HANDLE = 9; // pixels of the screen
 
@@ -44,9 +45,9 @@ export function boxAt(boxes, [x, y]) {
  * @param {CanvasRenderingContext2D} pen
  * @param {View} view
  * @param {(point: Point) => Point} toScreen
- * @param {{faint: boolean, active: Box | undefined, adjusting: boolean, placed: Point[] | null}} state
+ * @param {{faint: boolean, active: Box | undefined, adjusting: boolean, placed: Point[] | null, placedAs: string | null}} state
  */
-export function drawMarks(pen, view, toScreen, { faint, active, adjusting, placed }) {
+export function drawMarks(pen, view, toScreen, { faint, active, adjusting, placed, placedAs }) {
   const { clientWidth, clientHeight } = pen.canvas;
   /** @param {string} colour @param {number} width @param {number[]} dash */
   function stroke(colour, width, dash = []) {
@@ -80,8 +81,32 @@ export function drawMarks(pen, view, toScreen, { faint, active, adjusting, place
     }
   }
 
+  /** @param {Point[][]} outlines */
+  function outline(outlines, isClosed = true) {
+    pen.beginPath();
+    for (const points of outlines) {
+      for (const [index, point] of points.entries())
+        pen[index ? "lineTo" : "moveTo"](...toScreen(point));
+      if (isClosed) pen.closePath();
+    }
+  }
+
+  if (view.part) {
+    outline([cornersOf([0, 0, ...view.size]), ...view.part.outlines]);
+    pen.fillStyle = "#0007";
+    pen.fill("evenodd");
+    outline(view.part.outlines);
+    stroke("#fff", 2, [12, 6]);
+  }
+
   const bound = view.item.density === null ? null : view.frame;
-  const counts = view.heads.map((box) => !bound || within(bound, centre(box)));
+  const counts = view.heads
+    .map(centre)
+    .map(
+      (point) =>
+        (!bound || within(bound, point)) &&
+        (!view.crop.length || view.crop.some((area) => within(area, point))),
+    );
   const width = toScreen([view.side, 0])[0] - toScreen([0, 0])[0] > 22 ? 2 : 1;
   trace(faint ? view.faint : []);
   stroke(FAINT, width, [5, 4]);
@@ -103,10 +128,14 @@ export function drawMarks(pen, view, toScreen, { faint, active, adjusting, place
   stroke(active && view.classes.length ? colours[view.heads.indexOf(active)] : "#fff", 3.5);
   if (active && adjusting) handles(cornersOf(active), MODEL);
 
-  const outline = placed ?? view.frame ?? view.outline ?? [];
-  pen.beginPath();
-  for (const point of outline) pen.lineTo(...toScreen(point));
-  if (!placed) pen.closePath();
+  outline(view.crop);
+  stroke(CROP, 3);
+  handles(view.crop.flat(), CROP);
+  const frame = placed && placedAs === "frame" ? [] : (view.frame ?? view.outline ?? []);
+  outline([frame]);
   stroke(FRAME, 3, bound || view.outline ? [] : [10, 6]);
-  if (!view.outline) handles(outline, FRAME);
+  if (!view.outline) handles(frame, FRAME);
+  outline([placed ?? []], false);
+  stroke(placedAs === "crop" ? CROP : FRAME, 3);
+  handles(placed ?? [], placedAs === "crop" ? CROP : FRAME);
 }

@@ -1,10 +1,11 @@
 import { badge, button, fill, h, many, number, sentence } from "./dom.js";
+import { cornersOf } from "./marks.js";
 
 /**
  * What stands beside a picture. Its fields are made once, so that redrawing never interrupts typing.
- * @param {string[]} plots @param {(change: Change) => void} edit
+ * @param {string[]} plots @param {(change: Change) => void} edit @param {(key: string) => void} open
  */
-export function sidePanel(plots, edit) {
+export function sidePanel(plots, edit, open) {
   const plot = h("input", { ariaLabel: "Plot", placeholder: "No plot" });
   const date = h("input", { ariaLabel: "Date", placeholder: "2026-06-15" });
   plot.setAttribute("list", "plots");
@@ -27,6 +28,7 @@ export function sidePanel(plots, edit) {
     { id: "plots" },
     plots.map((value) => h("option", { value })),
   );
+  const room = h("div", "room"); // for the picture of a walk
   let shownKey = "";
 
   /** @param {View} view @param {import("./dom.js").Child[]} steps */
@@ -41,12 +43,13 @@ export function sidePanel(plots, edit) {
         Object.assign(input, { value, defaultValue: value, scrollLeft: 1e4 }); // to its end
     shownKey = view.item.key;
     fields.hidden = !view.is_photo;
-    fill(above, about(view, edit));
-    fill(below, context(view, edit), legend(view));
+    fill(above, about(view, edit), ofTheGround(view, edit, open));
+    fill(below, context(view, edit), !view.item.frames && legend(view));
     fill(foot, steps);
   }
   return {
-    element: h("aside", "panel", h("div", "stack body", above, fields, below), foot, choices),
+    element: h("aside", "panel", h("div", "stack body", above, room, fields, below), foot, choices),
+    room,
     show,
   };
 }
@@ -97,6 +100,31 @@ function about({ item, plot, area, heads_inside, is_duplicate, can_confirm, clas
   ];
 }
 
+/** @param {View} view @param {(change: Change) => void} edit @param {(key: string) => void} open */
+function ofTheGround(view, edit, open) {
+  const { item, part, video, crop } = view;
+  /** @param {Point[][]} areas */
+  const mark = (areas) => edit({ action: "crop", to: areas.flat(2) });
+  return [
+    view.has_alley &&
+      !view.problem &&
+      button("All of it is crop", () => mark([cornersOf([0, 0, ...view.size])])),
+    crop?.length > 0 && button("Clear the crop’s marks", () => mark([]), "link"),
+    view.may_overlap &&
+      button("It shows other ground: count all of it", () => edit({ action: "distinct" })),
+    part &&
+      h(
+        "small",
+        { id: "part" },
+        `It answers for the bright part, with ${many(part.heads, "head")}. Other pictures count the rest.`,
+      ),
+    item.frames && h("small", "", `From ${many(item.frames.length, "frame")}, which follow.`),
+    video?.note && h("p", "warning", `Its video: ${video.note}.`),
+    video &&
+      button(`The whole video: ${many(video.heads ?? 0, "head")}`, () => open(video.key), "link"),
+  ];
+}
+
 /** @param {View["classes"]} classes */
 function classKeys(classes) {
   const lines = classes.map(({ name, colour, heads }, place) => {
@@ -116,7 +144,7 @@ function classKeys(classes) {
 }
 
 /** @param {View} view @param {(change: Change) => void} edit */
-function context({ item, plot, totals }, edit) {
+function context({ item, plot, totals, walk }, edit) {
   const leftOut = item.status === "excluded";
   /** @param {Pick<Figures, "density" | "heads">} of */
   const sum = (of) =>
@@ -126,7 +154,7 @@ function context({ item, plot, totals }, edit) {
       "small",
       "",
       plot &&
-        `Plot ${item.plot}${plot.genotype ? ` (${plot.genotype})` : ""}: ${sum(plot)} in ${many(plot.photos, "photo")}. `,
+        `Plot ${item.plot}${plot.genotype ? ` (${plot.genotype})` : ""}: ${sum(plot)} in ${many(plot.photos, walk ? "file" : "photo")}. `,
       `Whole count: ${sum(totals)}.`,
     ),
     h(
@@ -155,6 +183,7 @@ function legend(view) {
       ["outside", "Outside the frame: not counted"],
       ["frame", "The frame: drag its corners"],
     );
+  if (view.crop?.length) kinds.push(["crop", "The crop: drag its corners"]);
   return h(
     "div",
     "keys",

@@ -1,17 +1,10 @@
 // Drawing a field's plots, each large enough for its label. A large field scrolls.
-import { fill, h, number } from "./dom.js";
+import { h, number, svg } from "./dom.js";
 import { ending, shortener } from "./names.js";
 
 // Light to dark, so that it reads without colour too.
 const RAMP = ["#f7f4c8", "#a8d58a", "#3f9b6b", "#1d5f6e", "#1b2a55"];
 const [HEIGHT, NARROWEST, LOWEST, LETTER] = [400, 44, 30, 6.4]; // pixels
-
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {import("./dom.js").Child[]} children */
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  return fill(element, children);
-}
 
 /** @param {number} share */
 function shade(share) {

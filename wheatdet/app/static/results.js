@@ -3,7 +3,7 @@ import { button, fill, h, many, number, setTrail } from "./dom.js";
 import { fileLink, filesCard } from "./downloads.js";
 import { fieldMap } from "./fieldmap.js";
 import { learnCard } from "./learn.js";
-import { itemList, ordered } from "./list.js";
+import { itemList, ordered, withFrames } from "./list.js";
 import { noticesOf } from "./notices.js";
 import { showProgress } from "./progress.js";
 
@@ -59,7 +59,11 @@ export async function resultsScreen(page, id, left) {
   /** @param {string} key @param {string[]} keys @param {boolean} fromMap */
   function open(key, keys, fromMap = false) {
     place.fromMap = fromMap;
-    sessionStorage.order = JSON.stringify({ id, keys, plots: overview.plots });
+    sessionStorage.order = JSON.stringify({
+      id,
+      keys: withFrames(keys, items),
+      plots: overview.plots,
+    });
     location.hash = `#/results/${id}/${key}`;
   }
   /** @param {Item[]} order */

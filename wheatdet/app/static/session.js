@@ -7,6 +7,8 @@ const DEEDS = {
   remove: "removing or moving a box",
   class: "changing a head’s class",
   corner: "placing the frame",
+  crop: "marking the crop",
+  uncrop: "clearing the crop’s marks",
   plot: "changing the plot",
   date: "changing the date",
   check: "checking it",
@@ -71,6 +73,19 @@ export class Session {
     }, true);
   }
 
+  /** @param {string} key */
+  open(key) {
+    this.#enqueue(() => {
+      this.#admit(key);
+      return get(this.address(key));
+    }, true);
+  }
+
+  /** It may not be in the list that the person came from. @param {string} key */
+  #admit(key) {
+    if (!this.keys.includes(key)) this.keys.splice(this.keys.indexOf(this.latest.item.key), 0, key);
+  }
+
   /** @param {"undo" | "redo"} way */
   reverse(way) {
     this.#enqueue(async () => {
@@ -81,8 +96,7 @@ export class Session {
       }
       /** @type {View & {reversed: string}} */
       const view = await post(`results/${this.id}/reverse`, { number }).then(announce);
-      if (!this.keys.includes(view.item.key))
-        this.keys.splice(this.keys.indexOf(this.latest.item.key), 0, view.item.key);
+      this.#admit(view.item.key);
       inform(`${way === "undo" ? "Undone" : "Done again"}: ${DEEDS[view.reversed]}.`);
       return view;
     }, true);

@@ -24,7 +24,7 @@ export async function startScreen(page) {
       h(
         "p",
         "lead",
-        "From photos or a drone mosaic to heads per square metre. You can look at every count, and correct it.",
+        "From photos, videos or a drone mosaic to heads per square metre. You can look at every count, and correct it.",
       ),
       h(
         "div",

@@ -41,7 +41,7 @@ export function photoFields(form, withLayout) {
   const typed = h("input", {
     name: "photos",
     ariaLabel: "Photos",
-    placeholder: "A folder of photos, or a mosaic",
+    placeholder: "A folder of photos or videos, or a mosaic",
     spellcheck: false,
   });
   // The folder that wheatdet was started in is only a suggestion, which any choice replaces.

@@ -50,12 +50,20 @@ interface Figures {
   checked: boolean;
 }
 
-/** A photo, or a mosaic's plot. */
+/** A photo, a mosaic's plot, a video or one of its frames. */
 interface Item extends Figures {
   key: string;
   name: string;
   plot: string;
   date: string;
+  /** The keys of a video's. */
+  frames?: string[];
+}
+
+interface Walk {
+  url: string;
+  size: Point;
+  parts: { item: Item; outlines: Point[][] }[];
 }
 
 interface Totals {
@@ -130,6 +138,13 @@ interface View {
   area: number | null;
   heads_inside: number | null;
   has_quadrat: boolean;
+  can_mark_crop: boolean;
+  has_alley: boolean;
+  may_overlap: boolean;
+  /** That it is a frame of. */
+  video: Item | null;
+  /** Shared by the pictures of one walk. */
+  walk: string | null;
   classes: { name: string; colour: string; heads: number }[];
   /** Why there is no picture. The rest is then absent. */
   problem?: string;
@@ -142,6 +157,9 @@ interface View {
   side: number;
   frame: Point[] | null;
   outline: Point[] | null;
+  crop: Point[][];
+  /** What it answers for in its walk. An outline inside another is a hole. */
+  part: { outlines: Point[][]; heads: number } | null;
 }
 
 interface Change {
@@ -152,6 +170,7 @@ interface Change {
     | "move"
     | "class"
     | "frame"
+    | "crop"
     | "plot"
     | "date"
     | "check"

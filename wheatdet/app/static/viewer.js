@@ -7,6 +7,9 @@ const DOUBLE_CLICK = 300; // milliseconds
 /** The halvings at which a picture is about the size of a screen. @param {Point} size */
 const coarsest = (size) => Math.min(Math.max(Math.ceil(Math.log2(Math.max(...size) / 1024)), 0), 9);
 
+/** The corners that can be dragged. @param {View} view */
+const handlesOf = (view) => [...view.crop.flat(), ...(view.frame ?? [])];
+
 /** Ask for a picture's first tiles before it is shown. @param {string} address @param {View} view */
 export function preload(address, view) {
   const halvings = coarsest(view.size);
@@ -19,8 +22,10 @@ export function preload(address, view) {
 export class Viewer {
   /** @type {View | null} */
   view = null;
-  /** A frame's corners, while they are being clicked. @type {Point[] | null} */
+  /** Corners, while they are being clicked. @type {Point[] | null} */
   placed = null;
+  /** What they are of. @type {"frame" | "crop" | null} */
+  placedAs = null;
   /** @type {{box: Box, corner: number, from: Point, index: number} | {corner: number} | null} */
   drag = null;
   moved = false;
@@ -149,7 +154,12 @@ export class Viewer {
     const pen = this.canvas.getContext("2d");
     if (!pen || !this.view || this.modes.hidden) return;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const state = { ...this.modes, active: this.view.heads[this.active], placed: this.placed };
+    const state = {
+      ...this.modes,
+      active: this.view.heads[this.active],
+      placed: this.placed,
+      placedAs: this.placedAs,
+    };
     drawMarks(pen, this.view, ([px, py]) => [x + px * zoom, y + py * zoom], state);
   }
 
@@ -176,13 +186,15 @@ export class Viewer {
     if (!view || modes.hidden) return;
     if (this.placed) {
       if (this.placed.push(point) === 4) {
-        this.change({ action: "frame", to: this.placed.flat() });
+        if (this.placedAs === "crop")
+          this.change({ action: "crop", to: [...view.crop, this.placed].flat(2) });
+        else this.change({ action: "frame", to: this.placed.flat() });
         this.placed = null;
       }
       return this.draw();
     }
     const outside = point.some((value, axis) => value < 0 || value > view.size[axis]);
-    if (outside || modes.adjusting || this.handleAt(view.frame ?? [], point) >= 0) return;
+    if (outside || modes.adjusting || this.handleAt(handlesOf(view), point) >= 0) return;
     const [head, faint] = [
       alwaysAdd ? -1 : boxAt(view.heads, point),
       modes.faint ? boxAt(view.faint, point) : -1,
@@ -222,7 +234,7 @@ export class Viewer {
   /** @param {Point} point */
   press(point) {
     if (!this.view || !this.meant || this.modes.hidden || this.placed) return;
-    const corner = this.handleAt(this.view.frame ?? [], point);
+    const corner = this.handleAt(handlesOf(this.view), point);
     if (corner >= 0) this.drag = { corner };
     else if (this.modes.adjusting) {
       this.hover(point);
@@ -239,7 +251,7 @@ export class Viewer {
     const { drag, view } = this;
     if (!drag || !view) return;
     this.moved = true;
-    if (!("box" in drag)) view.frame?.splice(drag.corner, 1, [x, y]);
+    if (!("box" in drag)) handlesOf(view)[drag.corner].splice(0, 2, x, y);
     else if (drag.corner >= 0) {
       const [ox, oy] = cornersOf(drag.box)[(drag.corner + 2) % 4];
       view.heads[drag.index] = [Math.min(x, ox), Math.min(y, oy), Math.max(x, ox), Math.max(y, oy)];
@@ -255,6 +267,8 @@ export class Viewer {
     this.drag = null;
     if (!drag || !view || !this.moved) return;
     if ("box" in drag) this.change({ action: "move", box: drag.box, to: view.heads[drag.index] });
+    else if (drag.corner < 4 * view.crop.length)
+      this.change({ action: "crop", to: view.crop.flat(2) });
     else this.change({ action: "frame", to: view.frame?.flat() });
   }
 }

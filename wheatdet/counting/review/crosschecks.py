@@ -10,6 +10,7 @@ import numpy as np
 
 from wheatdet.counting.counter import Count
 from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.review.alleys import with_alley_doubts
 from wheatdet.counting.review.evidence import PLAUSIBLE_SIZE
 from wheatdet.counting.review.reasons import Reason, because
 
@@ -71,6 +72,7 @@ def scale_doubts(photos: Sequence[PhotoStats]) -> dict[int, Reason]:
 
 def checked_together(counts: Sequence[Count], grounds: Sequence[GroundScale]) -> list[Count]:
     """For counts that are not stored."""
+    counts = list(map(with_alley_doubts, counts))
     pairs = zip(counts, grounds, strict=True)
     doubts = scale_doubts(
         [PhotoStats(x.count, x.head_size, y, x.size, x.reasons) for x, y in pairs]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 About = Literal["heads", "area", "plot", "file"]
-Remedy = Literal["check", "corners", "scale", "layout", "date", "photo"]
+Remedy = Literal["check", "corners", "crop", "scale", "layout", "date", "photo"]
 
 
 class Kind(NamedTuple):
@@ -94,6 +94,30 @@ KINDS: dict[str, Kind] = {
     "no_area": _area("scale", "it must be counted again to get an area at this scale"),
     "some_unscaled": _area("scale", "{0} of its {1} photos have no area"),
     "partly_imaged": _area("photo", "only {0:.0%} of it is imaged"),
+    "not_crop": _area(
+        "crop",
+        "about {0:.0%} of its ground has no crop, as in an alley, so the density is too low: mark "
+        "the crop in the page",
+    ),
+    "video_scale": _area(
+        "scale", f"a video's scale must be given as gsd_mm or area_m2{_NO_DENSITY}"
+    ),
+    "unsure_overlap": _area(
+        "photo",
+        "{0} and {1} may show the same ground, which would then count twice. Leave one out, or "
+        "say in the page that it shows other ground",
+    ),
+    "track_lost": _area(
+        "photo", "the track is lost before {0:.1f} s, so ground may be missed or count twice"
+    ),
+    "unsteady": _area(
+        "photo",
+        "its frames fit each other badly, as in wind, so heads may be missed or count twice",
+    ),
+    "too_quick": _area("photo", "the camera moved so quickly that its frames are distorted"),
+    "too_close": _area(
+        "photo", "the camera was so near to the heads that its pictures cannot be joined surely"
+    ),
     "no_plot": _plot("layout", "no plot's id is in its name, folder, comment or tag"),
     "not_listed": _plot("layout", "the table does not list it"),
     "several_plots": _plot(

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import zxingcpp
+from PIL import Image
 
 from wheatdet.data.images.reading import read_grey
 
@@ -24,7 +25,10 @@ _MARGIN, _LONGEST = 5, 40  # cells: around a print, and from a place to its prin
 
 def read_codes(path: Path, page: int = 0, thorough: bool = False) -> list[str]:
     """Their texts. If `thorough`, every pixel is searched before it is said that there is none."""
-    grey = read_grey(path, page)
+    return codes_in(read_grey(path, page), thorough)
+
+
+def codes_in(grey: Image.Image, thorough: bool = False) -> list[str]:
     shrink = max(max(grey.size) // _SMALL_SIDE, 1)
     found = zxingcpp.read_barcodes(grey.reduce(shrink), _FORMATS)
     if not found and shrink > 1 and min(grey.size) > 2 * _CELL:

@@ -32,7 +32,7 @@ class Arrivals:
                 twin,
             )
         paths = paths or [x for y in earlier if (x := where.path_of(y.path)).exists()]
-        found = find_inputs(paths, others, may_be_empty=bool(library.entries))
+        found = find_inputs(paths, others, may_be_empty=bool(library.entries), videos=True)
         given = {x: where.stored(x) for x in found.given}
         self._typed = {y: x.as_posix() for x, y in given.items()} | self._typed
         self.inputs = [Input(*x) for x in self._typed.items()]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from PIL import Image
 
 from wheatdet.data.images.reading import ImageError
 from wheatdet.devices import usable_cores
@@ -84,16 +85,20 @@ def spread_over(items: Sequence[Item], most: int) -> Sequence[Item]:
 def _searchable(library: Library) -> list[Entry]:
     if not library.matcher or library.matcher.layout.kind == "photos":
         return []
-    return [x for x, y in library.matches.items() if x.seen.kind == "photo" and not y.listed]
+    return [x for x, y in library.matches.items() if x.seen.kind != "mosaic" and not y.listed]
 
 
 def _read(library: Library, entries: Sequence[Entry], locate: Locate) -> list[CodesRead]:
     def read(entry: Entry) -> CodesRead | None:
-        from wheatdet.data.images.codes import read_codes  # OpenCV is slow to import
+        from wheatdet.data.images.codes import codes_in, read_codes  # OpenCV is slow to import
+        from wheatdet.walks.video import opening_frames
 
         with suppress(ImageError):
             if path := locate(entry):
                 is_open = library.matches[entry].plot is None  # its tag is its only clue
+                if entry.seen.kind == "video":
+                    found = (codes_in(Image.fromarray(x), is_open) for x in opening_frames(path))
+                    return CodesRead(entry.seen.photo, next(filter(None, found), []))
                 return CodesRead(entry.seen.photo, read_codes(path, entry.seen.page or 0, is_open))
         return None
 

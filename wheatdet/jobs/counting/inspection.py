@@ -13,6 +13,7 @@ from wheatdet.data.images.reading import may_have_pages, opened, pages_of
 from wheatdet.errors import UserError
 from wheatdet.results.whereabouts import file_id
 from wheatdet.trials.dates import date_in
+from wheatdet.walks.container import is_video, read_header
 
 _XMP = 700
 _BAND = "a single band, such as an elevation model or an index"
@@ -22,7 +23,7 @@ class Inspected(NamedTuple):
     photo: str  # the file's id; empty if it cannot be read at all
     digest: str = ""
     stamp: tuple[int, int] | None = None
-    kind: Literal["photo", "mosaic"] = "photo"
+    kind: Literal["photo", "mosaic", "video"] = "photo"
     pages: Sequence[int | None] = (None,)
     tags: Tags = Tags()
     bands: Literal["colour", "grey", "measured", "unknown"] = "unknown"
@@ -36,9 +37,11 @@ def stamp_of(path: Path) -> tuple[int, int] | None:
 
 def inspect(path: Path) -> Inspected:
     """What cannot be read here fails again when it is counted, and gets its row."""
-    found = Inspected("", stamp=stamp_of(path))
+    found = Inspected("", stamp=stamp_of(path), kind="video" if is_video(path) else "photo")
     with suppress(OSError, UserError):
         found = found._replace(photo=file_id(path), digest=content_digest(path))
+        if found.kind == "video":
+            return found._replace(tags=Tags(read_header(path).taken), bands="colour")
         if (raster := open_raster(path)) and raster.crs:
             found = found._replace(kind="mosaic", tags=Tags(date_in(raster.taken)), bands="colour")
             if raster.is_grey:

@@ -38,7 +38,7 @@ class CountPlan:
         self._past = self.log.records(pending=True) if self.resumed else []
         base = self.earlier if self.resumed else Library([])
         if not (job.paths or self.resumed):
-            raise UserError("Name the photos, folders or mosaics to count.")
+            raise UserError("Name the photos, videos, folders or mosaics to count.")
 
         self.where = Whereabouts.of(job.out, self.earlier)
         options = base.options.updated(self.where.storing(job.options))
@@ -191,13 +191,19 @@ class CountPlan:
         for entry in library.all_entries:
             photo, count = library.identity(entry.seen.photo), entry.count
             ground = library.ground_of(entry)
-            corners = library.corners.get(photo) if ground.quadrat_m else None
+            has_frame = ground.quadrat_m and entry.seen.kind != "video"
+            corners = library.corners.get(photo) if has_frame else None
             is_stale = count and (count.given != ground or corners not in (None, count.own_quadrat))
             is_wanted = not count or (is_stale and entry is library.entries_of(photo)[0])
             if photo in tasks or not is_wanted or not (path := self.file_of(entry)):
                 continue
             if entry.seen.kind == "photo":
                 tasks[photo] = PhotoTask(entry.seen, path, self.counter, series, ground, corners)
+                continue
+            if entry.seen.kind == "video":
+                from wheatdet.jobs.counting.video_task import VideoTask  # OpenCV is slow to import
+
+                tasks[photo] = VideoTask(entry.seen, path, self.counter, series, ground)
                 continue
             from wheatdet.jobs.counting.mosaic_task import MosaicTask
 

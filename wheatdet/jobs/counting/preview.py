@@ -3,11 +3,12 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheatdet.counting.counter import Count
-from wheatdet.counting.inputs import open_source
+from wheatdet.counting.inputs import open_source, video_scale
 from wheatdet.counting.review.crosschecks import ENOUGH_HEADS, checked_together
 from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import Photo
@@ -23,6 +24,7 @@ from wheatdet.trials.rows import ImageRow
 
 if TYPE_CHECKING:
     from wheatdet.jobs.counting.mosaic_task import MosaicTask
+    from wheatdet.jobs.counting.video_task import VideoTask
 
 _SHOWN, _MOST_COUNTED, _SIDE = 3, 15, 900
 
@@ -108,12 +110,12 @@ def _facts(library: Library, match: Match) -> dict[str, str]:
 def counted_pictures(plan: CountPlan) -> tuple[list[Picture], float | None]:
     """Also the seconds that the whole job will take, if that can be told."""
     photos = [x for x in plan.tasks if isinstance(x, PhotoTask)]
-    mosaics = [x for x in plan.tasks if not isinstance(x, PhotoTask)]
+    others = [x for x in plan.tasks if not isinstance(x, PhotoTask)]
     began = time.perf_counter()
     pictures = _photos(photos)
     each = (time.perf_counter() - began) / max(len(pictures), 1)
-    seconds = None if mosaics else each * len(photos) / plan.counter.predictor.engine.workers
-    parts = [_mosaic(x) for x in mosaics[:_SHOWN]]  # type: ignore[arg-type]
+    seconds = None if others else each * len(photos) / plan.counter.predictor.engine.workers
+    parts = [_video(x) if x.seen.kind == "video" else _mosaic(x) for x in others[:_SHOWN]]  # type: ignore[arg-type]
     return pictures[:_SHOWN] + parts, seconds
 
 
@@ -145,6 +147,22 @@ def _photos(tasks: list[PhotoTask]) -> list[Picture]:
     for (picture, _, _), count in zip(counted, judged, strict=True):
         picture.reasons = count.reasons
     return pictures
+
+
+def _video(task: "VideoTask") -> Picture:
+    """The first frame that it would count."""
+    from wheatdet.counting.videos import counted_frames
+
+    ground, doubts = video_scale(task.ground)
+    try:
+        with closing(counted_frames(task.counter, task.path, ground)) as frames:
+            source, frame = next(frames)
+    except UserError as error:
+        return Picture(task.seen.name, reasons=[because("unreadable", str(error))])
+    count, zoom = frame.count, min(_SIDE / max(source.size), 1)
+    url = overlays.as_data_url(overlays.draw_count(source, count.heads, ImageRow(name=""), zoom))
+    reasons = (*doubts, *dict.fromkeys(checked_together([count], [ground])[0].reasons))
+    return Picture(f"A frame of {task.seen.name}", url, count.count, count.heads_per_m2, reasons)
 
 
 def _mosaic(task: "MosaicTask") -> Picture:

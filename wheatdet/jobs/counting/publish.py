@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -22,12 +23,14 @@ from wheatdet.reports.breedbase import breedbase_files
 from wheatdet.reports.columns import image_columns
 from wheatdet.reports.count_page import count_page
 from wheatdet.reports.method import describe_method
+from wheatdet.reports.walk_picture import walk_picture
 from wheatdet.reports.workbook import write_workbook
 from wheatdet.results.count_results import PUBLISHED, CountResults, Published
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.migrations.unrecorded import recognise
 from wheatdet.results.records import Counted
 from wheatdet.results.summary import Summary
+from wheatdet.results.walk_rows import Joined, Picture
 from wheatdet.results.whereabouts import Whereabouts
 
 
@@ -69,7 +72,8 @@ def output_names(library: Library) -> list[str]:
 def prepared_submission(library: Library, where: Whereabouts) -> submissions.Submission | None:
     options = library.options
     template = where.path_of(options.template) if options.template else None
-    files = [_path(x) for x in library.entries if not x.successors] if options.submission else []
+    images = (x for x in library.entries if not x.successors and x.seen.kind != "video")
+    files = list(map(_path, images)) if options.submission else []
     classes = library.call.model.classes if library.call else ()
     return submissions.prepare(options.submission, template, files, classes)
 
@@ -80,6 +84,8 @@ def publish(
     """`notes` are about this call, and go into no file. `anew` clears an earlier count's."""
     library, summary = results.library, results.summary()
     assert library.call
+    if (compared := library.overlaps.unsaved) and results.log.is_finished:
+        results.remember(compared)
     before, now = Published.read(results.root), Published(results.version)
     skipped = dict(sorted(library.call.skipped.values()))
     lasting, kept = [*describe(skipped), *summary.notes], _write_heads(results, out, before, now)
@@ -136,13 +142,36 @@ def _write_heads(
     ]
     if now.heads != before.heads or not all((out.root / x).exists() for x in names):
         with out.writing(names[0]) as path:
-            heads = (_model_heads(x) for _, x in counted)
+            own_heads = [y for x in counted for y in _pictures_of(results.library, *x)]
             classes = results.summary().classes
-            count_tables.write_detections(path, [x.seen.name for x, _ in counted], heads, classes)
+            count_tables.write_detections(
+                path, [x for x, _ in own_heads], (x() for _, x in own_heads), classes
+            )
         if submission := prepared_submission(results.library, results.whereabouts):
             with out.writing(names[1]) as path:
-                submission.write(((_path(x), _model_heads(y)) for x, y in counted), path)
+                submission.write(
+                    ((_path(x), _model_heads(y)) for x, y in counted if not y.film), path
+                )
     return names
+
+
+def _pictures_of(
+    library: Library, entry: Entry, count: Counted
+) -> list[tuple[str, Callable[[], Detections]]]:
+    """The names in `detections.csv`, each with the means to read its heads."""
+    if not count.film:
+        return [(entry.seen.name, partial(_model_heads, count))]
+    frames = library.frames_of(entry)
+    video = Joined(
+        tuple(Picture(x, y.given, None) for x, y in zip(frames, count.pictures, strict=True))
+    )
+
+    def heads(frame: int) -> Detections:
+        own, part = video.walk.pieces[frame].heads, video.walk.parts[frame]
+        assert part
+        return own[part.holds_heads(own.boxes)]
+
+    return [(x.name, partial(heads, n)) for n, x in enumerate(frames)]
 
 
 def _model_heads(count: Counted) -> Detections:
@@ -157,17 +186,29 @@ def _write_overlays(
     """Only those that are missing or out of date. Returns notes for the user."""
     rows, classes, todo = results.summary().by_entry, results.summary().classes, []
     names = {x: y for x, y in _overlay_names(results.library).items() if x.count and x in rows}
-    for (entry, name), heads in zip(names.items(), results.heads(map(Subject, names)), strict=True):
+    videos, edits = results.summary().videos, results.edits()
+    photos = results.heads(Subject(x) for x in names if x not in videos)
+    for entry, name in names.items():
         assert entry.count
-        row, drawn = rows[entry], (entry.count.photo, heads.boxes.tobytes())
-        mark = _mark(*drawn, row.quadrat, bool(row.area_m2), *heads.class_names())
+        row, heads = rows[entry], None if entry in videos else next(photos)
+        if heads is None:
+            own = [len(edits.get(x, ())) for x in videos[entry].subjects]
+            mark = _mark(entry.count.photo, entry.count.series, entry.count.scale, own)
+        else:
+            drawn = (entry.count.photo, heads.boxes.tobytes(), row.quadrat, bool(row.area_m2))
+            mark = _mark(*drawn, *heads.class_names(), *row.crop)
         now.overlays[name] = before.overlays.get(name, "") if (out.root / name).exists() else ""
         todo += [] if now.overlays[name] == mark else [(name, mark, entry, heads)]
 
     def draw(index: int) -> str:
         name, mark, entry, heads = todo[index]
         try:
-            image = overlays.overlay(results.picture(Subject(entry)), heads, rows[entry], classes)
+            if heads is None:
+                image = walk_picture(results, videos[entry])[0]
+            else:
+                image = overlays.overlay(
+                    results.picture(Subject(entry)), heads, rows[entry], classes
+                )
             with out.writing(name) as draft:
                 image.save(draft, "JPEG", quality=88)
         except UserError as error:
@@ -181,7 +222,9 @@ def _write_overlays(
 
 def _overlay_names(library: Library) -> dict[Entry, str]:
     """By arrival, so that a photo's overlay keeps its name after the photo has been archived."""
-    photos = sorted((x for x in library.entries if x.seen.kind == "photo"), key=lambda x: x.arrival)
+    photos = sorted(
+        (x for x in library.entries if x.seen.kind != "mosaic"), key=lambda x: x.arrival
+    )
     paths = [Path(x.sightings[-1].path) for x in photos]
     return dict(zip(photos, overlays.overlay_names(paths), strict=True))
 

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.quadrat.geometry import Quadrat
+from wheatdet.counting.review.alleys import with_alley_doubts
+from wheatdet.counting.walk import features_of
 from wheatdet.errors import UserError
+from wheatdet.models.model_file import ModelInfo
 from wheatdet.results.library import Library
-from wheatdet.results.records import Counted, Failed, Record, Seen, Tally
+from wheatdet.results.records import Counted, Failed, PhotoId, Record, Seen, StoredFeatures, Tally
+from wheatdet.walks.features import Features
 
 _LARGE_PIXELS = 8_000_000
 _large_photos = threading.Semaphore(2)  # their tiles keep every core busy; more only take memory
@@ -60,18 +64,32 @@ class PhotoTask:
             is_large = source.size[0] * source.size[1] > _LARGE_PIXELS
             with _large_photos if is_large else nullcontext():
                 count = self.counter.count(source, self.ground, self.quadrat)
+                features = features_of(source, count)
         except UserError as error:
             return failure(self.seen, self.path, self.series, str(error))
-        return Counted(
-            self.seen.photo,
-            self.series,
-            self.ground,
-            Tally.of(count, self.counter.info),
-            count.scale,
-            count.size,
-            count.gsd_mm,
-            count.ground_pixels,
-            count.thumbnail,
-            count.quadrat,
-            looked=count.looked,
-        )
+        own = (with_alley_doubts(count), features, self.counter.info)
+        return record_of(self.seen.photo, self.series, self.ground, *own)
+
+
+def record_of(
+    photo: PhotoId,
+    series: str,
+    given: GroundScale,
+    count: Count,
+    features: Features,
+    info: ModelInfo,
+) -> Counted:
+    return Counted(
+        photo,
+        series,
+        given,
+        Tally.of(count, info),
+        count.scale,
+        count.size,
+        count.gsd_mm,
+        count.ground_pixels,
+        count.thumbnail,
+        count.quadrat,
+        looked=count.looked,
+        features=StoredFeatures.of(features),
+    )

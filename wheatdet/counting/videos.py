@@ -1,0 +1,67 @@
+"""Counting a video: each of its chosen frames goes through the counter as a photo would."""
+
+import statistics
+from collections.abc import Generator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from wheatdet.counting.counter import Count, HeadCounter
+from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.review.alleys import with_alley_doubts
+from wheatdet.counting.review.filming import video_doubts
+from wheatdet.counting.review.reasons import Reason
+from wheatdet.counting.sources import Photo
+from wheatdet.counting.walk import Piece, Walk
+from wheatdet.walks import video
+from wheatdet.walks.features import Features, shrunk
+from wheatdet.walks.filming import frame_links
+from wheatdet.walks.frames import chosen_frames
+from wheatdet.walks.links import Move
+
+_PREVIEW = 60_000  # pixels
+
+
+class CountedFrame(NamedTuple):
+    time: int  # milliseconds
+    count: Count
+    features: Features
+    preview: bytes  # a small JPEG, for the picture of the walk
+    track: int
+    pose: Move
+
+
+class CountedVideo(NamedTuple):
+    frames: list[CountedFrame]
+    walk: Walk
+    reasons: tuple[Reason, ...]
+
+    def typical(self, name: str) -> float:
+        """Of an attribute of the frames' counts. Frames without heads say nothing."""
+        counts = [x.count for x in self.frames]
+        return statistics.median_low(
+            getattr(x, name) for x in [x for x in counts if x.count] or counts
+        )
+
+
+def counted_frames(
+    counter: HeadCounter, path: Path, ground: GroundScale
+) -> Generator[tuple[Photo, CountedFrame]]:
+    with video.opened(path) as opened:
+        for frame in chosen_frames(opened):
+            picture = Photo(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB))
+            count = with_alley_doubts(counter.count(picture, ground))
+            small = shrunk(frame.pixels, _PREVIEW)
+            preview = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+            own = (frame.features, preview, frame.track, frame.pose)
+            yield picture, CountedFrame(frame.time, count, *own)
+
+
+def count_video(counter: HeadCounter, path: Path, ground: GroundScale) -> CountedVideo:
+    """`ground` is that of `video_scale`."""
+    frames = [x for _, x in counted_frames(counter, path, ground)]
+    times, counts, features, _, tracks, poses = zip(*frames, strict=True)
+    links = frame_links(features, lambda x: counts[x].boxes, tracks, poses)
+    walk = Walk([Piece.of(x, counter.info.head_px) for x in counts], links)
+    return CountedVideo(frames, walk, tuple(video_doubts(walk, times, counts[0].size)))
