@@ -142,9 +142,11 @@ def along(corners: Sequence[Pose], steps: int) -> list[Pose]:
     return list(zip(x, y, heading, strict=True))
 
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], size: tuple[int, int]) -> Path:
+def write_video(
+    path: Path, pictures: Iterable[np.ndarray], size: tuple[int, int], rate: int = 30
+) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, size)
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), rate, size)
     for picture in pictures:
         video.write(picture)
     video.release()

@@ -36,3 +36,9 @@ def features_of(pixels):
 def film(path, pictures):
     """Each is a picture, or the top of a cut."""
     return write_video(path, (x if np.ndim(x) else cut(x) for x in pictures), (WIDTH, HEIGHT))
+
+
+def with_alley():
+    pixels = np.asarray(field((1400, 2400), 400)[0]).copy()
+    pixels[800:1700] = np.asarray(field((1400, 900), 0, seed=1)[0])
+    return pixels

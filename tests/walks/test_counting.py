@@ -11,7 +11,7 @@ from PIL import Image
 
 import wheatdet
 from tests.helpers import field, rows, write_text
-from tests.walks.strips import HEIGHT, WIDTH, cut, film, strip
+from tests.walks.strips import HEIGHT, WIDTH, cut, film, strip, with_alley
 from tests.walks.test_video import IPHONE
 from wheatdet.data.sources.drawn_frames import draw_frame
 from wheatdet.jobs.adapting import lessons
@@ -188,18 +188,17 @@ def test_a_tag_at_the_start_names_the_plot_and_a_lost_track_is_review(count):
     [
         (lambda: (cv2.blur(cut(x), (1, 25)) for x in range(0, 600, 20)), 0.3, "blurred"),
         (lambda: range(0, 1000, 50), 0.3, "too_quick"),
+        (
+            lambda: (np.hstack([cut(0, 1)[:, :100], cut(x)[:, 100:]]) for x in range(0, 900, 25)),
+            0.3,
+            "in_view",
+        ),
         (lambda: range(0, 60, 20), 1.3, "coarse"),
     ],
 )
 def test_a_bad_film_is_not_ok(tmp_path, model, pictures, gsd_mm, code):
     found = model.count(film(tmp_path / "a.mp4", pictures()), gsd_mm=gsd_mm)
     assert code in {x.code for x in found.reasons} and not found.row().usable
-
-
-def with_alley():
-    pixels = np.asarray(field((1400, 2400), 400)[0]).copy()
-    pixels[800:1700] = np.asarray(field((1400, 900), 0, seed=1)[0])
-    return pixels
 
 
 def test_an_alley_is_flagged_until_the_crop_is_marked(count, cli, model):

@@ -32,8 +32,9 @@ def features_of(picture: ImageSource, count: Count) -> Features:
     x1, y1, x2, y2 = np.r_[np.floor(low), np.ceil(high)].astype(int).tolist()
     overview = picture.overview(count.scale)
     left, top, right, bottom = np.tile(np.divide(overview.size, count.size), 2) * (x1, y1, x2, y2)
-    part = overview.crop((int(left), int(top), math.ceil(right), math.ceil(bottom)))
-    return Features.of(np.asarray(part.convert("L")), (x1, y1, x2, y2))
+    grey = np.asarray(overview.getchannel("G"))  # the quickest grey
+    part = grey[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
+    return Features.of(part, (x1, y1, x2, y2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from wheatdet.counting.figures import Figures, Spread
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import video_scale
 from wheatdet.counting.quadrat.geometry import Quadrat
-from wheatdet.counting.review.filming import parallax_doubts, video_doubts
-from wheatdet.counting.review.reasons import Reason, because, without
+from wheatdet.counting.review.filming import joining_doubts, video_doubts
+from wheatdet.counting.review.reasons import because, without
 from wheatdet.counting.walk import Walk
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.records import Overlap
@@ -148,13 +148,12 @@ def joined_plot(
     for entry, own_pictures, end in zip(order, groups, accumulate(map(len, groups)), strict=True):
         places = range(end - len(own_pictures), end)
         shares[rows[entry]] = Figures.total([walk.shares[x] for x in places if x in walk.shares])
-    reasons: list[Reason] = []
-    for link in walk.placing.doubtful:
-        one, other = (joined.pictures[x].subject.entry for x in (link.a, link.b))
-        if one is not other and not reasons:
-            names = sorted(x.seen.name.rpartition("/")[2] for x in (one, other))
-            reasons.append(because("unsure_overlap", *names))
-    reasons += parallax_doubts([x.link for x in overlaps])
+    owners = [x.subject.entry for x in joined.pictures]
+    between = [x for x in walk.links if owners[x.a] is not owners[x.b]]
+    reasons = joining_doubts(walk, between)
+    if link := next((x for x in between if x in walk.placing.doubtful), None):
+        names = sorted(owners[x].seen.name.rpartition("/")[2] for x in (link.a, link.b))
+        reasons.append(because("unsure_overlap", *names))
     row = msgspec.structs.replace(
         plot, figures=walk.figures(spread), reasons=(*plot.reasons, *reasons), overlaps=True
     )

@@ -11,6 +11,7 @@ from wheatdet.data.names import stem, words
 from wheatdet.trials.dates import date_in, is_iso, timestamp_spans
 from wheatdet.trials.ids import fold
 from wheatdet.trials.layouts.roles import SITES
+from wheatdet.walks.container import VIDEO_SUFFIXES
 
 _FOLDERS_OF_A_DAY = re.compile(r"(?<![^/])(20\d\d)/(\d\d)/(\d\d)(?![^/])")
 _OCCASIONS = SITES | {"week", "visit", "day"}
@@ -26,7 +27,8 @@ class Clues(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return stem(self.path.rpartition("/")[2])
+        name = self.path.rpartition("/")[2]
+        return name[:-4] if name[-4:].lower() in VIDEO_SUFFIXES else stem(name)
 
     @property
     def folders(self) -> tuple[str, ...]:

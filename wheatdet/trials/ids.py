@@ -18,8 +18,9 @@ _COUNTED = set(
 )
 # No number anywhere after one of these is a person's.
 _OF_A_DEVICE = set(
-    """burst cam camera capture dji dsc dscf dscn flight foto frame gopr image img mg photo pic
-    picture pxl scan screenshot shot snap snapshot still timelapse whatsapp""".split()
+    """burst cam camera capture dji dsc dscf dscn flight foto frame gopr image img mg mov mvi
+    photo pic picture pxl scan screenshot shot snap snapshot still timelapse vid video
+    whatsapp""".split()
 )
 _CAMERA_NAME = re.compile(r"([a-z\d_]{4})\d{4}(?![a-z\d])")  # the form that DCF prescribes
 _DAY_ALONE = 12  # characters; a longer date has a time of day, which only a device writes

@@ -20,6 +20,8 @@ def bare_share(heads: np.ndarray, ground: np.ndarray) -> float:
         return 0.0
     middle = ground.mean()
     heads, ground = (x[:: len(x) // _MOST_POINTS + 1] - middle for x in (heads, ground))
+    if 2 * np.abs(ground).max() < (_NARROWEST + _NO_ROW) * _STEP:  # no room for both
+        return 0.0
     reach = int(max(np.abs(ground).max(), np.abs(heads).max()) / _STEP) + _NARROWEST
     directions = min(reach + 10, _MOST_DIRECTIONS)
     angles = np.pi * np.arange(directions) / directions

@@ -10,7 +10,8 @@ from wheatdet.data.images.resampling import Window
 
 PIXELS = 90_000  # of the copy that they are found in
 _FOUND, _KEPT = 800, 400
-_CELLS = 8  # across and down
+_CORNER = 35  # levels; this leaves twice as many as are wanted
+CELLS = 8  # across and down
 _PATCH, _BYTES = 15, 16  # about a head's size, because parallax tears a larger patch apart
 _STORED = np.dtype([("at", "<u2", 2), ("angle", "u1"), ("look", "u1", _BYTES)])
 _UNITS = 2**16 - 1
@@ -31,6 +32,7 @@ class Features:
         if min((small := shrunk(grey)).shape) < 2 * _PATCH:
             return cls.read(b"", window)
         finder = cv2.ORB.create(_FOUND, 1.2, 1, 8, scoreType=cv2.ORB_FAST_SCORE, patchSize=_PATCH)
+        finder.setFastThreshold(_CORNER)
         found, looks = finder.detectAndCompute(_evenly_lit(small), None)
         if not found:
             return cls.read(b"", window)
@@ -42,7 +44,7 @@ class Features:
         kept = order[np.argsort(ranks, kind="stable")[:_KEPT]]
         table = np.zeros(len(kept), _STORED)
         table["at"], table["look"] = places[kept] * _UNITS, looks[kept, :_BYTES]
-        table["angle"] = np.array([x.angle for x in found])[kept] % 360 * (256 / 360)
+        table["angle"] = np.array([found[x].angle for x in kept.tolist()]) % 360 * (256 / 360)
         return cls(table, window)
 
     @classmethod
@@ -77,7 +79,7 @@ class Features:
 
 
 def cell_of(places: np.ndarray) -> np.ndarray:
-    return (places * _CELLS).astype(int) @ (1, _CELLS)
+    return (places * CELLS).astype(int) @ (1, CELLS)
 
 
 def shrunk(picture: np.ndarray, pixels: int = PIXELS) -> np.ndarray:

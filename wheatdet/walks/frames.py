@@ -18,7 +18,7 @@ _START = 0.04  # likewise, before the first
 _WORTH_COUNTING = 0.04  # new ground
 _QUICK = 0.12  # that leaves the view between two looks; then every frame is looked at
 _PAUSE = 90  # milliseconds between two looks
-_BLINKS, _LOST = 2, 700  # looks, and milliseconds, for which the ground may be unrecognised
+_BLINKS, _LOST = 2, 250  # looks, and milliseconds, for which the ground may be unrecognised
 _SHARPNESS = 3  # the power by which it weighs against new ground
 _SAMPLES = lattice(256)
 
@@ -34,7 +34,7 @@ class Frame:
 
     @classmethod
     def of(cls, time: int, pixels: np.ndarray) -> "Frame":
-        grey = shrunk(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 4 * PIXELS)
+        grey = shrunk(cv2.extractChannel(pixels, 1), 4 * PIXELS)
         features = Features.of(grey, (0, 0, pixels.shape[1], pixels.shape[0]))
         return cls(time, pixels, features, _sharpness(grey))
 

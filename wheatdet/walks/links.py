@@ -44,10 +44,18 @@ class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
     matches: int  # 0 if it is doubtful
     slanted: tuple[float, float] = (0, 0)  # the factor of a point's conjugate, in an affine fit
     parallax: float = 0  # how much further the heads moved than the rest, as a share
+    hidden: float = 0  # the share of the picture that moved with the camera
 
     @classmethod
     def of(
-        cls, a: int, b: int, move: Move, matches: int, slant: complex = 0, parallax: float = 0
+        cls,
+        a: int,
+        b: int,
+        move: Move,
+        matches: int,
+        slant: complex = 0,
+        parallax: float = 0,
+        hidden: float = 0,
     ) -> Self:
         turn, shift = move
         values = (
@@ -57,7 +65,13 @@ class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
             round(shift.imag, 2),
         )
         return cls(
-            a, b, values, matches, (round(slant.real, 4), round(slant.imag, 4)), round(parallax, 2)
+            a,
+            b,
+            values,
+            matches,
+            (round(slant.real, 4), round(slant.imag, 4)),
+            round(parallax, 2),
+            round(hidden, 2),
         )
 
     @property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wheatdet.walks.features import Features, cell_of
+from wheatdet.walks.features import CELLS, Features, cell_of
 from wheatdet.walks.links import Link, Move
 from wheatdet.walks.parallax import at_the_heads
 
@@ -21,7 +21,8 @@ class Fit(NamedTuple):
     move: Move
     matches: int
     spread: float  # over the common ground; 1 is enough
-    slant: complex = 0  # see `Link`
+    slant: complex = 0  # these two are as in `Link`
+    hidden: float = 0
 
     def reaches(self, least: tuple[int, float]) -> bool:
         return self.matches >= least[0] and self.spread >= least[1]
@@ -43,7 +44,9 @@ def register(
             move = at_the_heads(fit.move, pictures[a], heads(a), pictures[b], heads(b))
             shift = abs(fit.move(pictures[a].middle) - pictures[b].middle)
             parallax = abs(move.shift - fit.move.shift) / max(shift, pictures[b].side / 5)
-            links.append(Link.of(a, b, move, fit.matches * fit.is_sure, fit.slant, parallax))
+            links.append(
+                Link.of(a, b, move, fit.matches * fit.is_sure, fit.slant, parallax, fit.hidden)
+            )
     return links
 
 
@@ -62,7 +65,14 @@ def fit_of(one: Features, other: Features) -> Fit | None:
             break
         fits.append(_judged(one, other, own[usual], theirs[usual], move))
         alike[:, usual[agree]] = False
-    return max(fits, key=lambda x: (x.is_sure, x.reaches(_DOUBTFUL), x.spread), default=None)
+    if not fits:
+        return None
+    best = max(fits, key=lambda x: (x.is_sure, x.reaches(_DOUBTFUL), x.spread))
+    here, near = one.points[own], _NEAR * other.side
+    stays = (np.abs(other.points[theirs] - here) < near / 5) & (
+        np.abs(best.move(here) - here) > 2 * near
+    )
+    return best._replace(hidden=len(np.unique(cell_of(one.places(here[stays])))) / CELLS**2)
 
 
 def _matches(one: Features, other: Features) -> tuple[np.ndarray, np.ndarray]:

@@ -13,14 +13,21 @@ from wheatdet.walks.links import TRACKED, Link
 
 _MOST_DEGREES = 12
 _MOST_PARALLAX = 0.2
+_MOST_HIDDEN = 0.06
 _MOST_PACE = 2.5  # frames a second
 _MOST_TRACKED = 0.15  # of the steps between frames
 _MUCH, _MOST = 0.25, 0.5  # of the ground, for a frame's doubt: if it spoils a figure, and if not
 
 
-def parallax_doubts(links: Sequence[Link]) -> list[Reason]:
-    own = [x.parallax for x in links if x.matches > TRACKED]
-    return [because("too_close")] if own[2:] and np.mean(own) > _MOST_PARALLAX else []
+def joining_doubts(walk: Walk, links: Sequence[Link]) -> list[Reason]:
+    """Of photos too. `links` are some of the walk's. One or two of them say little."""
+    sure, reasons = [x for x in links if x.matches > TRACKED], []
+    if sure[2:] and np.mean([x.parallax for x in sure]) > _MOST_PARALLAX:
+        reasons.append(because("too_close"))
+    hidden = [0 if walk.pieces[x.a].ground.crop else x.hidden for x in sure]
+    if sure[2:] and (share := float(np.median(hidden))) > _MOST_HIDDEN:
+        reasons.append(because("in_view", share))
+    return reasons
 
 
 def video_doubts(walk: Walk, times: Sequence[int], size: tuple[int, int]) -> list[Reason]:
@@ -36,7 +43,7 @@ def video_doubts(walk: Walk, times: Sequence[int], size: tuple[int, int]) -> lis
         reasons.append(because("tilted", round(degrees, 1)))
     if pace_of(links, times, size) > _MOST_PACE:
         reasons.append(because("too_quick"))
-    reasons += [*parallax_doubts(links), *_of_many_frames(walk)]
+    reasons += [*joining_doubts(walk, links), *_of_many_frames(walk)]
     # An alley may be wider than a frame. Where a person has marked the crop, they are right.
     own = [x for x in kept if walk.pieces[x].area_m2 and not walk.pieces[x].ground.crop]
     if own and not lost and all(x.code != "not_crop" for x in reasons):

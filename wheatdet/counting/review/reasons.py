@@ -114,6 +114,9 @@ KINDS: dict[str, Kind] = {
         "photo",
         "its frames fit each other badly, as in wind, so heads may be missed or count twice",
     ),
+    "in_view": _area(
+        "photo", "something that moves with the camera hides about {0:.0%} of the ground"
+    ),
     "too_quick": _area("photo", "the camera moved so quickly that its frames are distorted"),
     "too_close": _area(
         "photo", "the camera was so near to the heads that its pictures cannot be joined surely"
