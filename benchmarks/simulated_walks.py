@@ -45,7 +45,7 @@ class Strip:
         self.pixels, self.rng = pixels, np.random.default_rng(seed)
         self.seen = np.zeros(pixels.shape[:2], np.uint8)  # the ground that was filmed
         self.heads = centres(boxes)
-        masks = np.zeros((len(_LAYERS), *self.seen.shape), np.uint8)
+        masks: np.ndarray = np.zeros((len(_LAYERS), *self.seen.shape), np.uint8)
         for x1, y1, x2, y2 in boxes.clip(0).astype(int):
             masks[:, y1:y2, x1:x2] = 0
             masks[self.rng.integers(len(_LAYERS)), y1:y2, x1:x2] = 255
@@ -97,9 +97,10 @@ class Strip:
             at = place + ground * distance
             gust = np.sin(7 * time + phase + at.real / 400 + at.imag / 600)
             at = at + sway / GSD_MM * gust * np.exp(0.6j + 0.4j * phase)
-            positions = np.dstack([at.real, at.imag]).astype(np.float32)
-            positions = cv2.resize(positions, weather.picture)
-            return cv2.remap(layer, positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)  # type: ignore[call-overload]
+            positions = cv2.resize(
+                np.dstack([at.real, at.imag]).astype(np.float32), weather.picture
+            )
+            return cv2.remap(layer, positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
 
         picture = seen(self._leaves, 1 + weather.depth, weather.wind_mm / 2, 0.5)
         for rise, layer in zip(_LAYERS, self._layers, strict=True):

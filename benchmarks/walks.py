@@ -14,13 +14,13 @@ import os
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from math import comb, pi
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import cv2
@@ -59,7 +59,7 @@ TURN = [*LANES[:2], (1050, 5100, 0), (2000, 5100, pi), (2100, 3000, pi), (2100, 
 
 class Walk(NamedTuple):
     domain: str
-    path: list[Pose]
+    path: Sequence[Pose]
     pictures: int  # under 40 are photos
     weather: Conditions = MILD
 
@@ -112,7 +112,7 @@ def pixels_of(domain: str) -> tuple[np.ndarray, np.ndarray]:
     pixels, boxes = np.zeros((SIDE * ALONG, SIDE * ACROSS, 3), np.uint8), []
     for index, (path, own) in enumerate(labelled()[domain][: ACROSS * ALONG]):
         y, x = (SIDE * n for n in divmod(index, ACROSS))
-        pixels[y : y + SIDE, x : x + SIDE] = cv2.imread(str(path))
+        pixels[y : y + SIDE, x : x + SIDE] = np.asarray(Image.open(path))[..., ::-1]
         boxes.append(np.add(own, (x, y, x, y)))
     return pixels, np.concatenate(boxes)
 
@@ -236,9 +236,8 @@ def cost(root: Path) -> None:
                         patch.object(owner, name, _timed(getattr(owner, name), spent))
                     )
                 began = time.process_time()
-                wheatdet.load(MODEL).count(
-                    folder / "photos", plots=table, out=folder / "out", overwrite=True, **scale
-                )  # type: ignore[arg-type]
+                given: dict[str, Any] = {"plots": table, "out": folder / "out", **scale}
+                wheatdet.load(MODEL).count(folder / "photos", overwrite=True, **given)
             share = sum(spent) / (time.process_time() - began - sum(spent))
             print(f"{photos} photos of {megapixels} megapixels, {scale}: {share:.1%} more.")
 

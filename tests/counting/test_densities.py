@@ -128,11 +128,11 @@ def test_a_picture_given_twice_counts_once(count, tmp_path):
 
 def test_nothing_is_skipped_in_silence(cli, count, model, demo_model, tmp_path):
     heads = [len(write_field(tmp_path / f"in/{seed}.jpg", seed=seed)) for seed in range(2)]
-    for name in ("clip.MOV", "more.zip", "0.dng"):
+    for name in ("clip.AVI", "more.zip", "0.dng"):
         write_text(tmp_path / "in" / name, "x")
     cli("select", "in", "--n", 1, "--model", demo_model, "--out", "in/picked")
     said = count("in")
-    assert f"{sum(heads)} visible" in said and "(a video): in/clip.MOV" in said
+    assert f"{sum(heads)} visible" in said and "not .mp4 or .mov): in/clip.AVI" in said
     skipped = [x["file"].rsplit("/", 1)[0] for x in rows("out/skipped.csv")]
     assert skipped == ["in"] * 3 + ["in/picked/images"]
     with pytest.warns(UserWarning, match="Not counted"):

@@ -446,7 +446,7 @@ class Season(RuleBasedStateMachine):
 
 def test_the_rules_hold_after_any_sequence(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("wheatdet.counting.counter.make_engine", lambda *_: ENGINE)
+    monkeypatch.setattr("wheatdet.counting.counter.engine_for", lambda *_: ENGINE)
     limits = settings(
         max_examples=int(os.environ.get("WHEATDET_SEQUENCES", 15)),
         stateful_step_count=30,

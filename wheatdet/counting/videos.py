@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Generator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +21,12 @@ from wheatdet.walks.filming import frame_links
 from wheatdet.walks.frames import chosen_frames
 from wheatdet.walks.links import Move
 
-_PREVIEW = 60_000  # pixels
+_PREVIEW = 40_000  # pixels
+_FAINTEST = 0.1  # results keep no weaker candidates, and a long video has very many
 
 
-class CountedFrame(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class CountedFrame:
     time: int  # milliseconds
     count: Count
     features: Features
@@ -52,8 +55,10 @@ def counted_frames(
         for frame in chosen_frames(opened):
             picture = Photo(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB))
             count = with_alley_doubts(counter.count(picture, ground))
+            kept = count.candidates.above(min(_FAINTEST, count.threshold))
+            count = replace(count, candidates=kept)
             small = shrunk(frame.pixels, _PREVIEW)
-            preview = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+            preview = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
             own = (frame.features, preview, frame.track, frame.pose)
             yield picture, CountedFrame(frame.time, count, *own)
 
@@ -61,7 +66,8 @@ def counted_frames(
 def count_video(counter: HeadCounter, path: Path, ground: GroundScale) -> CountedVideo:
     """`ground` is that of `video_scale`."""
     frames = [x for _, x in counted_frames(counter, path, ground)]
-    times, counts, features, _, tracks, poses = zip(*frames, strict=True)
-    links = frame_links(features, lambda x: counts[x].boxes, tracks, poses)
-    walk = Walk([Piece.of(x, counter.info.head_px) for x in counts], links)
-    return CountedVideo(frames, walk, tuple(video_doubts(walk, times, counts[0].size)))
+    features, tracks, poses = zip(*((x.features, x.track, x.pose) for x in frames), strict=True)
+    links = frame_links(features, lambda x: frames[x].count.boxes, tracks, poses)
+    walk = Walk([Piece.of(x.count, counter.info.head_px) for x in frames], links)
+    reasons = video_doubts(walk, [x.time for x in frames], frames[0].count.size)
+    return CountedVideo(frames, walk, tuple(reasons))

@@ -140,25 +140,28 @@ def has_quadrat(library: Library, subject: Subject) -> bool:
 
 def can_mark_crop(subject: Subject) -> bool:
     """A mosaic's crop is its plots' polygons, and 0.1.0 stored no photo's size."""
-    return bool((count := subject.count) and count.size and not count.mosaic)
+    return bool((count := subject.counted) and count.size and not count.mosaic)
 
 
 def _crop(subject: Subject, corners: Sequence[float]) -> list[Step]:
     """All its areas, in the place of those that were marked before."""
-    if not (can_mark_crop(subject) and subject.count and subject.count.size) or len(corners) % 8:
+    if (
+        not (can_mark_crop(subject) and subject.counted and subject.counted.size)
+        or len(corners) % 8
+    ):
         raise UserError("An area of crop has four corners, in a photo or a video's frame.")
     try:
         areas = [Quadrat.of_user(x).corners for x in np.reshape(corners, (-1, 8))]
     except UserError:
         raise UserError("Those corners make no area: one is inside, or in line.") from None
-    if any(Part(Ground.of((0, 0, *subject.count.size), [x])).share < _LEAST_CROP for x in areas):
+    if any(Part(Ground.of((0, 0, *subject.counted.size), [x])).share < _LEAST_CROP for x in areas):
         raise UserError("That area holds next to nothing of the picture.")
     steps = [Step("crop", y, f"area {n}") for n, x in enumerate(areas, 1) for y in x]
     return steps or [Step("uncrop")]
 
 
 def _ground_shown(results: CountResults, subject: Subject) -> Window | None:
-    row, count = results.summary().by_entry.get(subject.entry), subject.count
+    row, count = results.summary().by_entry.get(subject.entry), subject.counted
     if row and row.quadrat and row.area_m2:
         corners = np.clip(row.quadrat.corners, 0, None)
         x1, y1, x2, y2 = map(int, (*corners.min(axis=0), *np.ceil(corners.max(axis=0))))

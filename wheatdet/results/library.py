@@ -62,7 +62,7 @@ class Subject(NamedTuple):
         return self.entry.seen.name + (self.moment and f"#{self.moment}")
 
     @property
-    def count(self) -> Counted | None:
+    def counted(self) -> Counted | None:
         """None for a video, whose heads are its frames'."""
         if (count := self.entry.count) and count.film:
             return None if self.frame is None else count.film.frames[self.frame].count
@@ -70,7 +70,7 @@ class Subject(NamedTuple):
 
     @property
     def tally(self) -> Tally | None:
-        if not (count := self.count):
+        if not (count := self.counted):
             return None
         if self.region is None or not count.mosaic:
             return count.tally

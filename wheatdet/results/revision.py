@@ -35,7 +35,7 @@ def revise(
     subject: Subject, ground: GroundScale, corners: Quadrat | None, marks: CorrectedBoxes | None
 ) -> Revised | None:
     """`corners` are those of a table. A frame that was placed in the page comes first."""
-    count, tally = subject.count, subject.tally
+    count, tally = subject.counted, subject.tally
     if not (count and tally):
         return None
     placed = (marks and marks.quadrat) or corners
@@ -70,7 +70,7 @@ def revise(
 
 
 def piece_of(subject: Subject, now: Revised, marks: CorrectedBoxes | None) -> Piece:
-    count, tally = subject.count, subject.tally
+    count, tally = subject.counted, subject.tally
     assert count and tally
     found, whole = tally.detections, (0, 0, *(count.size or (1, 1)))
     heads = found.heads

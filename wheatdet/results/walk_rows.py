@@ -71,7 +71,7 @@ def is_left_out(picture: Picture) -> bool:
 
 @lru_cache(4096)  # the page asks again after each edit
 def _walk_of(joined: Joined) -> Walk:
-    starts, links = {}, []
+    starts, links = dict[str, int](), []
     for place, picture in enumerate(joined.pictures):
         if (count := picture.subject.entry.count) and not picture.subject.frame:
             starts.setdefault(count.photo, place)
@@ -113,7 +113,7 @@ def video_rows(video: Joined, row: ImageRow) -> tuple[ImageRow, dict[Subject, Im
     )
 
     def frame_row(picture: Picture) -> ImageRow:
-        now, count = revised(picture), picture.subject.count
+        now, count = revised(picture), picture.subject.counted
         return ImageRow(
             name=picture.subject.name,
             figures=now.figures,

@@ -39,7 +39,7 @@ class Features:
         places = (np.array(cv2.KeyPoint.convert(found)) + 0.5) / small.shape[::-1]
         # Each cell's best come first, or a wheel or a label would take them all.
         cells = cell_of(places)
-        order = np.lexsort(([-x.response for x in found], cells))
+        order = np.lexsort((-np.array([x.response for x in found]), cells))
         ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
         kept = order[np.argsort(ranks, kind="stable")[:_KEPT]]
         table = np.zeros(len(kept), _STORED)

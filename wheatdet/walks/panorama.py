@@ -27,7 +27,8 @@ def stitched(
     canvas = np.full((size[1], size[0], 3), _PAPER, np.uint8)
     outlines: list[list[np.ndarray]] = [[] for _ in parts]
     for index, part in own.items():
-        outlines[index] = [_xy(moves[index](x @ (1, 1j))) for x in part.outlines()]
+        points = int(np.clip(abs(moves[index].turn) * part.ground.pixels**0.5 / 3, 16, 200))
+        outlines[index] = [_xy(moves[index](x @ (1, 1j))) for x in part.outlines(points)]
     # Whole pictures first, so that parallax leaves no cracks between the parts.
     cut = []
     for index, part in own.items():
@@ -51,7 +52,7 @@ def stitched(
 
 def _laid_out(parts: dict[int, Part], placing: Placing) -> tuple[dict[int, Move], list[int]]:
     """Each stretch lies lengthwise from left to right, after the one before."""
-    moves, left, height = {}, 0.0, 0.0
+    moves, left, height = dict[int, Move](), 0.0, 0.0
     for group in dict.fromkeys(placing.groups[x] for x in parts):
         members = [x for x in parts if placing.groups[x] == group]
         corners = np.array([placing.moves[x](parts[x].ground.corners) for x in members])

@@ -15,7 +15,6 @@ Outline = Sequence[Sequence[float]]  # convex
 
 _SAMPLES = 2048
 _SAME_FRAME = 0.75  # the share of a quadrat that another shot of it shows, at least
-_DRAWN = 400  # points along the side of an outline that is drawn
 
 
 @cache
@@ -87,16 +86,18 @@ class Part:
         """Of the ground's outline."""
         return float(self.holds(self.ground.samples()).mean())
 
-    def outlines(self) -> list[np.ndarray]:
-        """To draw. One inside another is a hole."""
+    def outlines(self, points: int = 400) -> list[np.ndarray]:
+        """To draw, from so many points along a side. One inside another is a hole."""
         import cv2
 
         low, high = np.min(self.ground.outline, axis=0), np.max(self.ground.outline, axis=0)
-        step = (high - low) / _DRAWN
-        grid = low + (np.dstack(np.meshgrid(*[np.arange(_DRAWN)] * 2)) + 0.5) * step
-        own = self.holds(grid.reshape(-1, 2) @ (1, 1j)).reshape(_DRAWN, _DRAWN)
+        step = (high - low) / points
+        grid = low + (np.dstack(np.meshgrid(*[np.arange(points)] * 2)) + 0.5) * step
+        own = self.holds(grid.reshape(-1, 2) @ (1, 1j)).reshape(points, points)
         found, _ = cv2.findContours(own.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        return [low + (cv2.approxPolyDP(x, 1, True)[:, 0] + 0.5) * step for x in found]
+        # A contour runs through the outermost points, and the part reaches half a step further.
+        corners = (cv2.approxPolyDP(x, 0.8, True)[:, 0] + 0.5 for x in found)
+        return [low + (x + np.sign(x - x.mean(axis=0)) / 2) * step for x in corners]
 
 
 def parts_of(grounds: Sequence[Ground | None], placing: Placing) -> list[Part | None]:

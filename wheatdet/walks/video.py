@@ -63,7 +63,7 @@ def opened(path: Path) -> Iterator[Video]:
     if read_header(path).seconds > MAX_MINUTES * 60:
         raise _too_long(path)
     with path.open("rb") as file:
-        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])
+        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
         try:
             if not capture.isOpened():
                 raise ImageError(f"{path}: the video is damaged, or in a codec that is not read.")

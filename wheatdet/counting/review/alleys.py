@@ -1,5 +1,6 @@
 """Whether a picture's area takes in ground that is not crop."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,10 @@ _LEAST_SHARE = 0.05  # less does not matter to a density
 _FILLED = 0.97  # of the window; blank corners would pass for bare ground
 
 
-def bare_ground(heads: np.ndarray, ground: np.ndarray) -> list[Reason]:
-    """Points are x + iy in metres."""
-    share = bare_share(heads, ground)
+def bare_ground(stretches: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[Reason]:
+    """Each has its heads and its ground, as `bare_share` takes them."""
+    shares, sizes = np.transpose([(bare_share(*x), len(x[1])) for x in stretches])
+    share = float(shares @ sizes / max(sizes.sum(), 1))
     return [because("not_crop", round(share, 2))] if share >= _LEAST_SHARE else []
 
 
@@ -26,7 +28,7 @@ def alley_doubts(boxes: np.ndarray, window: Window, pixels: float, gsd_mm: float
     if pixels < _FILLED * (whole := Ground.of(window)).pixels:
         return []
     metres = gsd_mm / 1000
-    return bare_ground(centres(boxes) @ (metres, metres * 1j), whole.samples(512) * metres)
+    return bare_ground([(centres(boxes) @ (metres, metres * 1j), whole.samples(512) * metres)])
 
 
 def with_alley_doubts(count: Count) -> Count:

@@ -16,6 +16,7 @@ _MOST_PARALLAX = 0.2
 _MOST_HIDDEN = 0.06
 _MOST_PACE = 2.5  # frames a second
 _MOST_TRACKED = 0.15  # of the steps between frames
+_STRETCH = 30  # frames in which a walk is about straight
 _MUCH, _MOST = 0.25, 0.5  # of the ground, for a frame's doubt: if it spoils a figure, and if not
 
 
@@ -47,7 +48,8 @@ def video_doubts(walk: Walk, times: Sequence[int], size: tuple[int, int]) -> lis
     # An alley may be wider than a frame. Where a person has marked the crop, they are right.
     own = [x for x in kept if walk.pieces[x].area_m2 and not walk.pieces[x].ground.crop]
     if own and not lost and all(x.code != "not_crop" for x in reasons):
-        reasons += bare_ground(*walk.on_the_ground(own))
+        stretches = np.array_split(own, len(own) // _STRETCH + 1)
+        reasons += bare_ground(walk.on_the_ground(x.tolist()) for x in stretches)
     return reasons
 
 
