@@ -6,7 +6,8 @@ import shapely
 
 from benchmarks.simulated_walks import Conditions, Strip, along
 from tests.walks.strips import HEIGHT, WIDTH, boxes_in, cut, features_of, strip
-from wheatdet.data.boxes import as_boxes, centres
+from wheatdet.counting.walk import Piece, Walk
+from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.walks.filming import tilt_of
 from wheatdet.walks.links import Link, Move, placed
 from wheatdet.walks.panorama import stitched
@@ -77,6 +78,19 @@ def test_the_parts_add_up_to_the_union(seed):
     parts = parts_of(grounds, placed([WHOLE.middle] * 7, links))
     area = sum(x.share for x in parts if x) * WIDTH * HEIGHT
     assert area == pytest.approx(shapely.union_all(shapes).area, rel=0.005)
+
+
+def test_each_class_counts_once():
+    def piece(top):
+        boxes = boxes_in(top)
+        names = np.where(centres(boxes)[:, 0] < 200, "sick", "sound")
+        heads = Detections(boxes, np.ones(len(boxes)), names)
+        return Piece(WHOLE, heads, heads, 1.0, None, 80)
+
+    walk = Walk([piece(0), piece(150)], [Link.of(0, 1, Move(1, -150j), 20)])
+    x, y = centres(strip()[1]).T
+    truth = {"sick": sum((x < 200) & (y < 550)), "sound": sum((x >= 200) & (y < 550))}
+    assert walk.figures().classes == truth
 
 
 def test_a_doubtful_link_joins_nothing_and_matters_only_between_strangers():

@@ -86,7 +86,7 @@ class Views:
             "has_quadrat": has_quadrat(self.results.library, row),
             "is_photo": row == Subject(row.entry),
             "can_mark_crop": can_mark_crop(row),
-            "has_alley": any(x.code == "not_crop" for x in now.reasons),
+            "has_alley": any(x.code == "not_crop" for x in (*now.reasons, *whole.reasons)),
             "may_overlap": row.frame is None and any(x.code == "unsure_overlap" for x in reasons),
             "video": None if row.frame is None else self._item(Subject(row.entry), whole),
             "walk": joined and self.keys[joined.pictures[0].subject],

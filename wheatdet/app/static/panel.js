@@ -107,6 +107,7 @@ function ofTheGround(view, edit, open) {
   const mark = (areas) => edit({ action: "crop", to: areas.flat(2) });
   return [
     view.has_alley &&
+      !crop?.length &&
       !view.problem &&
       button("All of it is crop", () => mark([cornersOf([0, 0, ...view.size])])),
     crop?.length > 0 && button("Clear the crop’s marks", () => mark([]), "link"),
