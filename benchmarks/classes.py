@@ -37,7 +37,8 @@ def main(work: Path, minutes: float = 3) -> None:
         heads[which] = sum(x.count for x in counts)
     print(class_table(class_metrics(results, counters[1].threshold, _CLASSES)))
     print(
-        f"Over the bundled model: {heads[1] / heads[0] - 1:+.1%} heads, {seconds[1] / seconds[0]:.2f} times the time"
+        f"Over the bundled model: {heads[1] / heads[0] - 1:+.1%} heads, "
+        f"{seconds[1] / seconds[0]:.2f} times the time"
     )
 
 

@@ -149,3 +149,13 @@ def test_an_ensemble_needs_the_same_classes(class_model, demo_model):
     assert Counter(alone.classes) == Counter(twice.classes)
     with pytest.raises(wheatdet.UserError, match="same classes"):
         wheatdet.load([class_model, demo_model])
+
+
+def test_a_typed_class_is_applied_or_reported(cli, counted):
+    head = next(x for x in rows(counted / "detections.csv") if x["class"] == "plain")
+    box, before = ",".join(map(str, box_of(head))), rows(counted / "counts.csv")[0]
+    typed = [f"class,{box},BLÅ", "add,1,1,9,9,blå", f"class,{box},", "class,500,1,509,9,blå"]
+    lines = (f"{n},{head['image']},{x}" for n, x in enumerate([*typed[2:], *typed[:2]], 1))
+    write_text(counted / "corrections.csv", "edit,image,action,x1,y1,x2,y2,value", *lines)
+    assert "2 classes that are not applied" in cli("report", counted)
+    assert int(rows(counted / "counts.csv")[0]["class_blå"]) == int(before["class_blå"]) + 2

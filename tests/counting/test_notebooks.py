@@ -22,6 +22,8 @@ def test_a_result_draws_its_heads(demo_model, tmp_path):
         assert changed.mean() < 0.05
         assert f"{result.count} heads" in result._repr_html_()
         assert len(result.to_pandas()) == result.count
+    (tmp_path / "a.png").unlink()
+    assert results[0]._repr_html_() is None
 
 
 def test_rows_go_into_pandas_as_the_tables_have_them(demo_model, tmp_path, monkeypatch):

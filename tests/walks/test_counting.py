@@ -93,7 +93,7 @@ def test_a_doubtful_overlap_is_review_until_a_person_decides(count, monkeypatch)
     assert results.summary().plots[0].usable
 
 
-def test_two_shots_of_one_frame_are_one_sample(count):
+def test_two_shots_of_one_frame_are_one_sample(count, video):
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * 215 + 400
     Path("in").mkdir()
     for name, seed, turn in [("A1_a", 0, 0), ("A1_b", 0, 25), ("A2_a", 1, 0), ("A2_b", 2, 0)]:
@@ -102,11 +102,12 @@ def test_two_shots_of_one_frame_are_one_sample(count):
         framed.rotate(turn, Image.Resampling.BICUBIC).crop((70, 70, 730, 730)).save(
             f"in/{name}.png"
         )
+    shutil.copy(video, "in/A2_walk.mp4")  # it has no density, and so stays out of its plot
     count("in", "--quadrat-m", 0.13, "--plots", write_text(Path("layout.csv"), "plot", "A1", "A2"))
     heads = [int(x["heads"]) for x in rows("out/counts.csv")]
     once, twice = map(figures, rows("out/plots.csv"))
     assert once[0] in heads[:2] and once[1] == pytest.approx(0.13**2)
-    assert twice == pytest.approx((sum(heads[2:]), 2 * 0.13**2))
+    assert twice == pytest.approx((sum(heads[2:4]), 2 * 0.13**2))
 
 
 def test_a_video_has_one_row_and_shares_its_ground_with_photos(count, cli, video, still, model):

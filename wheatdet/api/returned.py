@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 from PIL import Image
 
 from wheatdet.counting.counter import Count, HeadCounter
@@ -55,12 +56,12 @@ class ImageCount(Count):
         own = dict(zip(("x1", "y1", "x2", "y2"), self.boxes.T, strict=True)) | {
             "score": self.scores
         }
-        return _pandas().DataFrame(own | ({"class": self.classes} if self.model_classes else {}))
+        return _pandas().DataFrame(
+            own | ({"class": np.array(self.classes, str)} if self.model_classes else {})
+        )
 
-    def _repr_html_(self) -> str:
-        (picture := self.plot()).thumbnail((_IN_A_NOTEBOOK, _IN_A_NOTEBOOK))
-        words = f"{self.count} heads" + (f"; to review: {self.note}" if self.note else "")
-        return f'<p>{html.escape(words)}</p><img src="{overlays.as_data_url(picture)}" alt="">'
+    def _repr_html_(self) -> str | None:
+        return _as_html(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +122,9 @@ class VideoCount:
         )
         return _pandas().concat(own, ignore_index=True)
 
+    def _repr_html_(self) -> str | None:
+        return _as_html(self)
+
     def __repr__(self) -> str:
         return f"VideoCount(count={self.count}, status={self.status!r}, note={self.note!r})"
 
@@ -151,6 +155,16 @@ class JobSummary(Summary):
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
+
+
+def _as_html(result: ImageCount | VideoCount) -> str | None:
+    """With None, as when the file has gone, a notebook shows the plain text."""
+    try:
+        (picture := result.plot()).thumbnail((_IN_A_NOTEBOOK, _IN_A_NOTEBOOK))
+    except UserError:
+        return None
+    words = f"{result.count} heads" + (f"; to review: {result.note}" if result.note else "")
+    return f'<p>{html.escape(words)}</p><img src="{overlays.as_data_url(picture)}" alt="">'
 
 
 def _values(instance: Any) -> dict[str, Any]:

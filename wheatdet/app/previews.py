@@ -107,6 +107,6 @@ def _decisions(
 
 
 def _figures(summary: Summary) -> Values:
-    rows = (row for x, row in summary.shown.items() if x.frame is None)
+    rows = (row for x, row in summary.by_subject.items() if x.frame is None)
     doubtful = sum(x.status in ("review", "failed") for x in rows)
     return {"heads": summary.heads, "density": summary.heads_per_m2, "doubtful": doubtful}

@@ -44,7 +44,7 @@ class Views:
     def overview(self) -> dict[str, Any]:
         summary, layout = self._now(), self.results.library.layout
         upward, value = bool(layout and layout.upward), figure_of(summary)[1]
-        now = {x: row for x, row in summary.shown.items() if x.frame is None}
+        now = {x: row for x, row in summary.by_subject.items() if x.frame is None}
         key_of = {row: self.keys[subject] for subject, row in now.items()}
         # A plot whose photos are left out, or failed, leads to them too.
         others = {(x.plot, x.date): key for x, key in key_of.items() if isinstance(x, ImageRow)}
@@ -73,7 +73,7 @@ class Views:
 
     def view(self, key: str) -> dict[str, Any]:
         row, summary = self._row(key), self._now()
-        now = summary.shown[row]
+        now = summary.by_subject[row]
         whole, joined = summary.by_entry[row.entry], summary.walks.get(row.entry)
         plot = next((x for x in summary.plots if whole in x.photos), None)
         reasons = (*now.reasons, *(plot.reasons if plot else ()))
@@ -142,7 +142,7 @@ class Views:
         if not (joined := summary.walks.get(self._row(key).entry)):
             raise UserError("That picture overlaps no other.")
         picture, outlines = self._drawn(joined)
-        rows = (summary.shown[x] for x in joined.subjects)
+        rows = (summary.by_subject[x] for x in joined.subjects)
         parts = [
             {"item": self._item(subject, row), "outlines": [x.round(1).tolist() for x in own]}
             for subject, row, own in zip(joined.subjects, rows, outlines, strict=True)
@@ -171,7 +171,7 @@ class Views:
         return self._shown(self._row(key)).tile(halvings, column, row)
 
     def _row(self, key: str) -> Subject:
-        if self._rows.get(key) not in self._now().shown:
+        if self._rows.get(key) not in self._now().by_subject:
             raise UserError("That picture is no longer in this count.")
         return self._rows[key]
 
@@ -181,7 +181,7 @@ class Views:
         # A picture's id shows that it is the one that the user had counted. 0.1.0 kept none.
         if not seen.is_identified and not any(map(path.is_relative_to, allowed)):
             raise UserError(f"To see {seen.name}, say where the photos are.")
-        now = self._now().shown[row]
+        now = self._now().by_subject[row]
         return Shown.of(
             self.results.picture(row), now.outline if isinstance(now, PlotRow) else None
         )

@@ -55,7 +55,7 @@ def count_page(results: CountResults, notes: list[str]) -> bytes:
 
 def _pictures(summary: Summary, results: CountResults) -> list[Figure]:
     """Flagged ones first, then an even sample from the sparsest to the densest."""
-    now = summary.shown
+    now = summary.by_subject
     rows = [x for x in now if x.frame is None and (x.tally or x.entry in summary.videos)]
     chosen = [row for row in rows if now[row].status == "review"][:_PICTURES]
     sound = sorted(

@@ -168,8 +168,10 @@ def _edits_in(table: Table) -> list[Edit]:
         zip(table.numbers("edit").astype(int).tolist(), targets, strict=True)
     ):
         action, value = text["action"][row].casefold(), _whole(text["value"][row])
-        if action not in _ACTIONS or any(x != x for x in boxes[row][: _ACTIONS[action]]):
-            raise UserError(f"{table.where(row)}: {action!r} is unknown, or lacks its position.")
+        if action not in _ACTIONS:
+            raise UserError(f"{table.where(row)}: the action {action!r} is unknown.")
+        if any(x != x for x in boxes[row][: _ACTIONS[action]]):
+            raise UserError(f"{table.where(row)}: {action} lacks its position, from x1 on.")
         if action == "date" and not is_iso(value := column_dates([value])[0]):
             raise UserError(f"{table.where(row)}: write the date as year-month-day, not {value}.")
         steps[key].append(Step(action, boxes[row][: _ACTIONS[action]], value))

@@ -15,7 +15,7 @@ from wheatdet.data.images.resampling import Window
 from wheatdet.results.corrections import AS_THEY_ARE, Edit, Step, standing
 from wheatdet.walks.parts import Outline
 
-_SAME_HEAD = 0.3  # IoU
+SAME_HEAD = 0.3  # IoU
 _BY_HAND, _FOUND = "added", "found"
 
 
@@ -24,6 +24,7 @@ class CorrectedBoxes:
     boxes: np.ndarray
     by_hand: np.ndarray = field(init=False)
     named: np.ndarray = field(init=False)  # each head's class, where a person settled it
+    classes_given: list[str] = field(default_factory=list)  # "" where no head was there
     changed: bool = False  # the heads
     checked: bool = False
     within: Window | None = None  # the ground that the check covers; None is all
@@ -40,7 +41,7 @@ class CorrectedBoxes:
 
     def step(self, action: str, box: Sequence[float]) -> Step:
         """Add or remove a box, and return the step that does so again."""
-        step = Step(action, box, str(np.count_nonzero(self.overlap(box) >= _SAME_HEAD)))
+        step = Step(action, box, str(np.count_nonzero(self.overlap(box) >= SAME_HEAD)))
         self.apply(step)
         return step
 
@@ -72,7 +73,7 @@ class CorrectedBoxes:
         self._keep(self.by_hand | ~is_beyond(self.boxes))
         new = others[is_beyond(others)]
         self._add(
-            new[ious(new, self.boxes[self.by_hand]).max(axis=1, initial=0) < _SAME_HEAD], False
+            new[ious(new, self.boxes[self.by_hand]).max(axis=1, initial=0) < SAME_HEAD], False
         )
 
     def overlap(self, box: Sequence[float]) -> np.ndarray:
@@ -80,16 +81,20 @@ class CorrectedBoxes:
 
     def apply(self, step: Step) -> None:
         overlap, adding = self.overlap(step.box), step.action == "add"
-        now = np.count_nonzero(overlap >= _SAME_HEAD)
+        now = np.count_nonzero(overlap >= SAME_HEAD)
         then = int(step.value) if step.value.isdecimal() else now
         if now > then if adding else now >= max(then, 1):
             self._keep(np.arange(len(overlap)) != overlap.argmax())
         if adding:
             self._add(as_boxes(step.box), True)
+            if step.value and not step.value.isdecimal():  # typed, with its class
+                self.name(step)
         self.changed = True
 
     def name(self, step: Step) -> None:
-        if (overlap := self.overlap(step.box)).max(initial=0) >= _SAME_HEAD:
+        is_there = (overlap := self.overlap(step.box)).max(initial=0) >= SAME_HEAD
+        self.classes_given.append(step.value if is_there else "")
+        if is_there:
             self.named[overlap.argmax()], self.changed = step.value, True
 
     def _keep(self, kept: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """A stored tally under today's scale, frame and corrections. The network is not needed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,13 @@ from wheatdet.counting.quadrat.surround import covers
 from wheatdet.counting.review.alleys import alley_doubts
 from wheatdet.counting.review.reasons import Reason, because, without
 from wheatdet.counting.walk import Piece
-from wheatdet.data.boxes import Detections, centres
+from wheatdet.data.boxes import Detections, centres, ious
 from wheatdet.results.library import Subject
 from wheatdet.results.records import Counted, Tally
-from wheatdet.results.replay import CorrectedBoxes
+from wheatdet.results.replay import SAME_HEAD, CorrectedBoxes
 from wheatdet.walks.parts import Ground, Outline, Part
 
 NOT_LOOKED_AT = "not_looked_at"
-_ROUNDING = 0.02  # pixels; corrections.csv keeps two decimals
 _SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 
 
@@ -93,16 +93,31 @@ def corrected(tally: Tally, marks: CorrectedBoxes) -> Detections:
     stored = tally.detections
     if not marks.changed:
         return stored.heads
-    from scipy.spatial import KDTree  # it is slow to import
-
     found = stored.candidates
-    distance, nearest = KDTree(found.boxes).query(marks.boxes, distance_upper_bound=stored.side / 2)
-    scores = np.r_[found.scores, np.float32("nan")][np.where(distance < _ROUNDING, nearest, -1)]
+    rows = {x: n for n, x in enumerate(_as_saved(found.boxes))}
+    own = np.array([rows.get(x, -1) for x in _as_saved(marks.boxes)], int)
+    scores = np.r_[found.scores, np.float32("nan")][own]
     if not stored.classes:
         return Detections(marks.boxes, scores)
-    guesses = np.array([*found.class_names(), stored.classes[0]])[nearest]
-    names = [x if x in stored.classes else y for x, y in zip(marks.named, guesses, strict=True)]
+    for head in np.flatnonzero(own < 0):
+        overlap = np.r_[ious(marks.boxes[[head]], found.boxes)[0], SAME_HEAD]
+        own[head] = overlap.argmax()
+    guesses = np.array([*found.class_names(), stored.classes[0]])[own]
+    names = [
+        class_called(x, stored.classes) or y for x, y in zip(marks.named, guesses, strict=True)
+    ]
     return Detections(marks.boxes, scores, np.array(names, str))
+
+
+def class_called(typed: str, classes: Sequence[str]) -> str:
+    """Empty if the model has none of that name, in any letter case."""
+    alike = (x for x in classes if x.casefold() == typed.casefold())
+    return typed if typed in classes else next(alike, "")
+
+
+def _as_saved(boxes: np.ndarray) -> list[bytes]:
+    """`corrections.csv` keeps two decimals."""
+    return list(map(bytes, boxes.astype(float).round(2)))
 
 
 def counted(

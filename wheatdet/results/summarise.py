@@ -18,7 +18,7 @@ from wheatdet.results.corrections import Edit, standing
 from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.mosaic_rows import mosaic_rows
 from wheatdet.results.replay import CorrectedBoxes, replay
-from wheatdet.results.revision import NOT_LOOKED_AT, Revised, revise
+from wheatdet.results.revision import NOT_LOOKED_AT, Revised, class_called, revise
 from wheatdet.results.standings import Standing, standings
 from wheatdet.results.summary import Summary
 from wheatdet.results.targets import edits_by_subject
@@ -91,12 +91,19 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
             f"count or have changed, or of boxes outside them, such as {unplaced[0]}. They are "
             "kept, but not applied."
         )
+    classes = library.call.model.classes
+    given = ((x, name) for x, its in marks.items() for name in its.classes_given)
+    if lost := [x.name for x, name in given if not class_called(name, classes)]:
+        notes.append(
+            f"{corrections.NAME} gives {len(lost)} classes that are not applied, such as one in "
+            f"{lost[0]}. Each needs a head's box, and one of the model's classes: "
+            f"{', '.join(classes) or 'it has none'}."
+        )
     tallies = (x.count.tally for x, y in images.items() if x.count and y.heads and not y.checked)
     unsure = np.array([x.confidence for x in tallies if x.confidence is not None])
     intervals = bool(spread) or any(x.figures and x.figures.interval for x in images.values())
     placed = bool(library.matcher) or any(x.entry.date or x.marks.date for x in photos)
     warning = "" if spread else job_warning(unsure)
-    classes = library.call.model.classes
     return Summary(
         images,
         rows,

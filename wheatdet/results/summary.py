@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
 from wheatdet.counting.figures import Figures
 from wheatdet.results.library import Entry, Subject
 from wheatdet.results.walk_rows import Joined
@@ -17,7 +15,7 @@ _STATUSES = {"review": "to review", "failed": "without a count", "excluded": "le
 @dataclass(frozen=True)
 class Summary:
     by_entry: dict[Entry, ImageRow]
-    shown: dict[Subject, ImageRow | PlotRow]  # all that a person can look at
+    by_subject: dict[Subject, ImageRow | PlotRow]  # all that a person can look at
     plots: list[PlotRow]
     images_without_plot: list[Path]
     notes: list[str]
@@ -28,16 +26,6 @@ class Summary:
     walks: dict[Entry, Joined] = field(default_factory=dict)  # of each video, and in a plot
     videos: dict[Entry, Joined] = field(default_factory=dict)  # each by itself
     shares: dict[ImageRow, Figures] = field(default_factory=dict)  # of images that overlap
-
-    @cached_property
-    def by_subject(self) -> dict[Subject, ImageRow | PlotRow]:
-        """To learn from. A video's checks are its frames', and a marked crop's leave heads out."""
-        return {
-            x: msgspec.structs.replace(row, checked=False)
-            if row.checked and (not x.tally or (isinstance(row, ImageRow) and row.crop))
-            else row
-            for x, row in self.shown.items()
-        }
 
     @cached_property
     def images(self) -> list[ImageRow]:

@@ -79,6 +79,8 @@ def _added_up(
 ) -> PlotRow:
     originals = [x for x in members if not x.row.duplicate_of]
     kept = [x for x in originals if not x.row.excluded]
+    if any(x.row.area_m2 for x in kept):  # then a stray video must not cost the plot its density
+        kept = [x for x in kept if all(y.code != "video_scale" for y in x.row.reasons)]
     counted, wanted = [x for x in kept if x.row.figures], len(kept) + missing
     if not counted:
         if members and not wanted and (originals or all(x.row.excluded for x in members)):

@@ -67,6 +67,8 @@ def checked(results: CountResults) -> Rows:
         subject: row
         for subject, row in summary.by_subject.items()
         if row.checked and not row.excluded and not summary.by_entry[subject.entry].duplicate_of
+        # A video's checks are its frames', and a marked crop leaves heads out.
+        if subject.tally and not (isinstance(row, ImageRow) and row.crop)
     }
 
 
