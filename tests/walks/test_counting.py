@@ -44,6 +44,11 @@ def video(tmp_path_factory):
     return film(tmp_path_factory.mktemp("film") / "A1_2026-06-15.mp4", THERE_AND_BACK)
 
 
+def zoomed(picture, factor):
+    matrix = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 0, factor)
+    return cv2.warpAffine(picture, matrix, (WIDTH, HEIGHT))
+
+
 def photos(plot, tops, seed=0):
     Path("in").mkdir(exist_ok=True)
     for top in tops:
@@ -194,12 +199,28 @@ def test_a_tag_at_the_start_names_the_plot_and_a_lost_track_is_review(count):
             0.3,
             "in_view",
         ),
+        (
+            lambda: (
+                cv2.circle(cut(x), (320, 330), 130, (200, 90, 40), -1) for x in range(0, 900, 25)
+            ),
+            0.3,
+            "in_view",
+        ),
+        (lambda: (zoomed(cut(x), 1 + x / 4000) for x in range(0, 1200, 25)), 0.3, "height_changed"),
         (lambda: range(0, 60, 20), 1.3, "coarse"),
     ],
 )
 def test_a_bad_film_is_not_ok(tmp_path, model, pictures, gsd_mm, code):
     found = model.count(film(tmp_path / "a.mp4", pictures()), gsd_mm=gsd_mm)
     assert code in {x.code for x in found.reasons} and not found.row().usable
+
+
+def test_blank_frames_are_no_ground(tmp_path, model):
+    dark = [np.zeros((HEIGHT, WIDTH, 3), np.uint8)] * 15
+    found = model.count(film(tmp_path / "a.mp4", [*dark, *range(0, 500, 20)]), gsd_mm=0.3)
+    assert found.area_m2 == pytest.approx(area_of(880), rel=0.05) and found.row().usable
+    with pytest.raises(wheatdet.UserError, match="blank"):
+        model.count(film(tmp_path / "b.mp4", dark))
 
 
 def test_an_alley_is_flagged_until_the_crop_is_marked(count, cli, model):

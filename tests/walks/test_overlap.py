@@ -6,6 +6,7 @@ import shapely
 
 from benchmarks.simulated_walks import Conditions, Strip, along
 from tests.walks.strips import HEIGHT, WIDTH, boxes_in, cut, features_of, strip
+from wheatdet.counting.review.filming import joining_doubts
 from wheatdet.counting.walk import Piece, Walk
 from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.walks.filming import tilt_of
@@ -77,7 +78,9 @@ def test_the_parts_add_up_to_the_union(seed):
     ]
     parts = parts_of(grounds, placed([WHOLE.middle] * 7, links))
     area = sum(x.share for x in parts if x) * WIDTH * HEIGHT
-    assert area == pytest.approx(shapely.union_all(shapes).area, rel=0.005)
+    marked = shapely.Polygon([(z.real, z.imag) for z in poses[2](WHOLE.corners)])
+    not_crop = marked - shapely.union_all(shapes[1:3])
+    assert area == pytest.approx((shapely.union_all(shapes) - not_crop).area, rel=0.005)
 
 
 def test_each_class_counts_once():
@@ -110,3 +113,21 @@ def test_the_tilt_is_measured(degrees):
     weather = Conditions(view=480, picture=(480, 320), tilt=degrees, relief=0, depth=0, wind_mm=0)
     pictures = Strip(*strip()).film(along([(320, 300, 0), (320, 1300, 0)], 12), weather, False)
     assert tilt_of(links_of(pictures), weather.picture) == pytest.approx(degrees, abs=5)
+
+
+@pytest.mark.parametrize(
+    ("is_gone", "codes"), [("under a boot", ["in_view"]), ("in a row's gap", [])]
+)
+def test_heads_that_vanish_in_one_part_of_the_view_are_hidden(is_gone, codes):
+    points = np.random.default_rng(0).uniform(0, (WIDTH, 1400), (250, 2))
+
+    def piece(top):
+        x, y = (own := points - (0, top)).T
+        gone = (np.abs(x - 320) < 130) & ((y > 200) | (is_gone == "in a row's gap"))
+        own = own[(y > 0) & (y < HEIGHT) & ~gone]
+        heads = Detections(np.c_[own - 15, own + 15], np.ones(len(own)))
+        return Piece(WHOLE, heads, heads, 1.0, None, 30)
+
+    links = [Link.of(n, n + 1, Move(1, -200j), 20) for n in range(5)]
+    walk = Walk([piece(200 * n) for n in range(6)], links)
+    assert [x.code for x in joining_doubts(walk, links)] == codes

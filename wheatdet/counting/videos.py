@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.ground import GroundScale
+from wheatdet.counting.quadrat.cover import MOST_COVERED, covered_share
+from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review.alleys import with_alley_doubts
 from wheatdet.counting.review.filming import video_doubts
-from wheatdet.counting.review.reasons import Reason
+from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.walk import Piece, Walk
+from wheatdet.data.images.reading import ImageError
 from wheatdet.walks import video
 from wheatdet.walks.features import Features, shrunk
 from wheatdet.walks.filming import frame_links
@@ -56,16 +60,25 @@ def counted_frames(
             picture = Photo(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB))
             count = with_alley_doubts(counter.count(picture, ground))
             kept = count.candidates.above(min(_FAINTEST, count.threshold))
-            count = replace(count, candidates=kept)
+            count = replace(count, candidates=kept, reasons=(*count.reasons, *_hidden(picture)))
             small = shrunk(frame.pixels, _PREVIEW)
             preview = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
             own = (frame.features, preview, frame.track, frame.pose)
             yield picture, CountedFrame(frame.time, count, *own)
 
 
+def _hidden(picture: Photo) -> list[Reason]:
+    """Boots and bars are too smooth to have features, by which they would be seen to stay put."""
+    whole = Quadrat.of_user(np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * picture.size)
+    share = covered_share(picture.overview(1), picture.size, whole)
+    return [because("in_view", round(share, 2))] if share > MOST_COVERED else []
+
+
 def count_video(counter: HeadCounter, path: Path, ground: GroundScale) -> CountedVideo:
     """`ground` is that of `video_scale`."""
     frames = [x for _, x in counted_frames(counter, path, ground)]
+    if not frames:
+        raise ImageError(f"{path}: the video shows nothing but blank frames.")
     features, tracks, poses = zip(*((x.features, x.track, x.pose) for x in frames), strict=True)
     links = frame_links(features, lambda x: frames[x].count.boxes, tracks, poses)
     walk = Walk([Piece.of(x.count, counter.info.head_px) for x in frames], links)

@@ -47,12 +47,29 @@ def pace_of(links: Sequence[Link], times: Sequence[int], size: tuple[int, int]) 
 
 
 def tilt_of(links: Sequence[Link], size: tuple[int, int]) -> float:
-    """Degrees from straight down. The nearer edge of a tilted view passes more quickly."""
-    middle, own = complex(*size) / 2, [x for x in links if x.matches > TRACKED]
-    shifts = np.array([(x.move(middle) - middle) / x.move.turn for x in own])
-    weights = np.array([x.matches for x in own])
+    """Degrees from straight down."""
+    return math.degrees(math.atan(abs(_slope(links, size)) * _FOCAL * max(size)))
+
+
+def heights_of(links: Sequence[Link], frames: int, size: tuple[int, int]) -> np.ndarray:
+    """The logarithm of each frame's height over the first's, less the zoom that tilt explains."""
+    slope, steps = _slope(links, size), np.zeros(frames)
+    for link in (x for x in links if x.b == x.a + 1 and x.matches > TRACKED):
+        by_tilt = 1.5 * (slope * _shift(link, size).conjugate()).real
+        steps[link.b] = by_tilt - math.log(abs(link.move.turn))
+    return steps.cumsum()
+
+
+def _slope(links: Sequence[Link], size: tuple[int, int]) -> complex:
+    """Of the scale across a frame. The nearer edge of a tilted view passes more quickly."""
+    own = [x for x in links if x.matches > TRACKED]
+    shifts, weights = np.array([_shift(x, size) for x in own]), np.array([x.matches for x in own])
     if np.abs(shifts).sum() < _LEAST_WAY * min(size):
-        return 0.0
+        return 0
     slants = np.array([complex(*x.slanted) for x in own])
-    slope = 2 * (weights * slants) @ shifts.conj() / (weights @ np.abs(shifts) ** 2)
-    return math.degrees(math.atan(abs(slope) * _FOCAL * max(size)))
+    return complex(2 * (weights * slants) @ shifts.conj() / (weights @ np.abs(shifts) ** 2))
+
+
+def _shift(link: Link, size: tuple[int, int]) -> complex:
+    middle = complex(*size) / 2
+    return (link.move(middle) - middle) / link.move.turn

@@ -98,6 +98,8 @@ def chosen_frames(video: Video) -> Iterator[Frame]:
         if time < next_look:
             continue
         frame, next_look = Frame.of(time, video.pixels()), time + _PAUSE
+        if not len(frame.features.table):  # blank, as while the camera starts
+            continue
         if track is None:
             track = _Track(frame)
             continue

@@ -72,6 +72,9 @@ class Part:
     def holds(self, points: np.ndarray) -> np.ndarray:
         own = self.ground.holds(points) & (not self.is_spare)
         for move, rival, is_first in self.rivals:
+            if rival.crop:  # what is not crop in one picture is not crop in any
+                there = move(points[own])
+                own[own] = rival.holds(there) | ~_within(rival.corners, there)
             left = points[own]
             lead = np.abs(left - self.ground.middle) - np.abs(left - move.back()(rival.middle))
             nearer = np.flatnonzero(own)[lead > (-0.01 if is_first else 0.01)]

@@ -117,6 +117,9 @@ KINDS: dict[str, Kind] = {
     "in_view": _area(
         "photo", "something that moves with the camera hides about {0:.0%} of the ground"
     ),
+    "height_changed": _area(
+        "photo", "the camera's height changed by about {0:.0%}, so one scale does not hold"
+    ),
     "too_quick": _area("photo", "the camera moved so quickly that its frames are distorted"),
     "too_close": _area(
         "photo", "the camera was so near to the heads that its pictures cannot be joined surely"
