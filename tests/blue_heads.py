@@ -33,8 +33,10 @@ def write_painted(path, *arguments, **options):
 def write_labels(root, train=10, val=4):
     lines = []
     for seed, split in enumerate(["train"] * train + ["val"] * val):
-        heads = zip(*write_painted(root / f"{seed}.jpg", seed=100 + seed), strict=True)
-        lines += [f"{seed}.jpg,{','.join(map(str, box))},{name},{split}" for box, name in heads]
+        heads = zip(*write_painted(root / f"painted{seed}.jpg", seed=100 + seed), strict=True)
+        lines += [
+            f"painted{seed}.jpg,{','.join(map(str, box))},{name},{split}" for box, name in heads
+        ]
     return write_text(root / "labels.csv", "image,xmin,ymin,xmax,ymax,label,split", *lines).parent
 
 

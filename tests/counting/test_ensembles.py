@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -107,3 +108,20 @@ def test_an_ensemble_is_evaluated_and_calibrated(cli, demo_model, other, tmp_pat
     other.unlink()
     assert sum(x.count for x in wheatdet.load(stored).count(data / "images").values()) == 20
     assert "ensemble" in cli("export", "--model", stored, "--out", tmp_path / "x.onnx", status=2)
+
+
+def test_the_count_lies_between_the_members_where_they_disagree(demo_model, monkeypatch):
+    """Each is sure of another half of the heads, so no mean score reaches the threshold."""
+    model, halves = read_model(demo_model), iter((0, 1))
+    boxes = as_boxes([(x, 9, x + 20, 29) for x in range(0, 250, 25)])
+
+    def make_engine(*_):
+        scores = (
+            np.where(np.arange(10) % 2 == next(halves), 1.1, 0.2) * model.info.thresholds["count"]
+        )
+        engine = partial(lambda found, _: found, Detections(boxes, scores.astype("f")))
+        engine.name, engine.workers = "", 1
+        return engine
+
+    monkeypatch.setattr(ensemble, "make_engine", make_engine)
+    assert HeadCounter(joined([model] * 2), scale="native").count(Photo(field()[0])).count == 5

@@ -10,7 +10,6 @@ import onnxruntime
 import pytest
 import timm
 import torch
-from recipes.distil import unexplained
 
 import wheatdet
 from tests.helpers import TINY, field, rows, write_dataset
@@ -24,6 +23,7 @@ from wheatdet.models.backbone import Backbone
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import read_model
 from wheatdet.training import DetectorModule
+from wheatdet.training.callbacks.distillation import unexplained
 
 PAGE = (REPOSITORY / "docs/extending.md").read_text()
 
@@ -200,8 +200,8 @@ def test_a_damaged_student_comes_nearer_to_its_teacher_than_by_labels_alone(
         "optimizer.lr=0.01",
     )
     cli("train", *plain, f"run_dir={tmp_path / 'plain'}")
-    distil = f"+callbacks.distil={{_target_:recipes.distil.Distil,teacher:{demo_model},views:0.3}}"
-    cli("train", *plain, "plugins=[recipes.distil]", distil)
+
+    cli("train", *plain, f"teacher={demo_model}", "distillation.views=0.3")
 
     images = torch.tensor(np.asarray(field((384, 384), 9)[0].reduce(2)))[None]
     aim, taught, alone = (

@@ -32,7 +32,12 @@ class EnsembleEngine:
 
     def __call__(self, pixels: np.ndarray) -> Detections:
         views = [self._view(number, pixels) for number in range(len(self._infos))]
-        return fuse(views)
+        # Averaging loses more heads over the threshold than it gains. So fusion only ranks them,
+        # and the nth gets the mean of the members' nth scores.
+        found, ranked = fuse(views).best_first(), np.zeros(sum(map(len, views)), np.float32)
+        for view in views:
+            ranked[: len(view)] += view.best_first().scores / len(views)
+        return replace(found, scores=ranked[: len(found)]).above(SCORE_FLOOR)
 
     def _view(self, number: int, pixels: np.ndarray) -> Detections:
         info, size = self._infos[number], (pixels.shape[1], pixels.shape[0])
