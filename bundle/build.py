@@ -16,7 +16,7 @@ DATA = ("app/static", "reports/templates", "models/*.safetensors")
 # Only training, export and evaluation need these.
 LEFT_OUT = """torch torchvision timm lightning pytorch_lightning hydra omegaconf albumentations
 tensorboard onnx onnxscript faster_coco_eval sympy tkinter pytest aiohttp pydantic fsspec
-scipy wheatdet.training onnxruntime.quantization onnxruntime.tools
+wheatdet.training onnxruntime.quantization onnxruntime.tools
 onnxruntime.transformers""".split()
 GEO = ["rasterio", "pyogrio", "geopandas", "pandas", "pyproj", "shapely"]  # two copies of GDAL
 

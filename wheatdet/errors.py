@@ -25,7 +25,7 @@ _EXTRAS = {
 }
 # pip leaves these out where torch has no wheel. The download without Python lacks the others too.
 _TRAINING = "torch torchvision timm lightning hydra omegaconf albumentations onnx onnxscript"
-_NOT_BUNDLED = "scipy matplotlib faster_coco_eval wheatdet.training"
+_NOT_BUNDLED = "faster_coco_eval wheatdet.training"
 _WITHOUT_TORCH = {("darwin", "x86_64"): "Intel Macs", ("win32", "ARM64"): "Windows on Arm"}
 
 

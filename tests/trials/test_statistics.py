@@ -1,10 +1,8 @@
-import msgspec
 import numpy as np
 import pytest
 from scipy.stats import f_oneway
 
 from wheatdet.counting.figures import Figures
-from wheatdet.counting.review.reasons import because
 from wheatdet.trials import statistics
 from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.places import fields
@@ -33,14 +31,6 @@ def test_only_a_plot_far_from_both_is_pointed_out():
     values[2, 5] = 150
     (field,) = fields(trial(values)).values()
     assert [x.plot.label for x in statistics.outliers(field, heads)] == ["2 5"]
-
-
-def test_genotype_means_leave_out_doubtful_plots():
-    plots = trial(np.arange(30).reshape(3, 10))
-    plots[0] = msgspec.structs.replace(plots[0], reasons=(because("blurred"),))
-    assert statistics.genotype_means(plots, heads)["L0"][""] == statistics.Mean(
-        2, 20.5, pytest.approx(7 / 2**0.5)
-    )
 
 
 def test_repeatability_is_the_intraclass_correlation():

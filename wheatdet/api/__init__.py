@@ -130,7 +130,7 @@ def report(
     results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: Any
 ) -> JobSummary:
     """`wheatdet report`, with its options: rebuild a count's tables, and return the rows."""
-    if unknown := options.keys() - {*OF_THE_LAYOUT, *SCALES}:
+    if unknown := options.keys() - {*OF_THE_LAYOUT, *SCALES, "ground_counts"}:
         raise TypeError(f"report() got an unexpected keyword argument {min(unknown)!r}")
     typed = Options.of(plots=plots, overlays=overlays or None, **options)
     return JobSummary.of(run_report(Path(results), typed))

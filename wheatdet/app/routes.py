@@ -89,6 +89,10 @@ def overview(space: Workspace, id: str) -> Values:
     }
 
 
+def genotypes(space: Workspace, id: str) -> list[Values]:
+    return space.count(id).views.genotypes()
+
+
 def settings(space: Workspace, id: str) -> Values:
     return trial.settings(space.count(id).views.results)
 
@@ -218,6 +222,7 @@ ROUTES = [
     _route("POST", "results/{id}/name", rename, Name),
     _route("POST", "results/{id}/forget", forget),
     _route("GET", "results/{id}/overview", overview),
+    _route("GET", "results/{id}/genotypes", genotypes),
     _route("GET", "results/{id}/settings", settings),
     _route("POST", "results/{id}/previews/{job}", preview, Form),
     _route("POST", "results/{id}/jobs/{job}", start_job, Form),

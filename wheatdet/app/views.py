@@ -23,6 +23,7 @@ from wheatdet.results.library import Subject
 from wheatdet.results.revision import corrected
 from wheatdet.results.summary import Summary
 from wheatdet.results.walk_rows import Joined
+from wheatdet.trials.genotypes import analyse
 from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.places import fields
 from wheatdet.trials.rows import ImageRow, PlotRow, Row
@@ -70,6 +71,15 @@ class Views:
             "notes": summary.notes,
             "totals": self._totals(),
         }
+
+    def genotypes(self) -> list[dict[str, Any]]:
+        """Outside the lock, so that no edit waits for it."""
+        unit, value = figure_of(summary := self._now())
+        return [
+            {"name": x.plot.visit, "unit": unit}
+            | {name: getattr(x, name) for name in ("verdict", "heritability", "ranking")}
+            for x in analyse(summary.plots, value)
+        ]
 
     def view(self, key: str) -> dict[str, Any]:
         row, summary = self._row(key), self._now()

@@ -1,6 +1,7 @@
 """The command line. Each command imports its work only when it runs, so `--help` is quick."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -41,7 +42,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             stream.reconfigure(errors="backslashreplace")  # a file name must not end a job
     # This process is the command's own. These are remarks on files' tags, which change no count.
     warnings.filterwarnings("ignore", module="PIL|pyogrio|rasterio")
-    sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] != ["train"]:
+        # Before NumPy loads: on a busy computer its threads make small products many times slower.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(arguments))
 
 
 def run(arguments: list[str]) -> int:

@@ -1,7 +1,6 @@
 """wheatdet data check, convert and download"""
 
 import json as json_format
-import os
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -33,8 +32,6 @@ def check(
         json: Print one JSON object instead of text.
         out: The folder for the page with the contact sheet. Default: a temporary one.
     """
-    # Before NumPy loads: on a busy computer its threads make small products many times slower.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from wheatdet.jobs import check_data
     from wheatdet.outputs.folder import OutputFolder
     from wheatdet.reports.data_page import data_page

@@ -47,6 +47,12 @@ Format = Annotated[
         "cvat, label_studio, labelme or table."
     ),
 ]
+GroundCounts = Annotated[
+    Path | None,
+    Parameter(
+        help="A table of plot,ears_per_m2 from some plots, to estimate all ears in the rest."
+    ),
+]
 PlotsSheet = Annotated[str | None, Parameter(help="The sheet to use, of a workbook with several.")]
 PlotId = Annotated[str | None, Parameter(help="The layout's column whose ids the photos carry.")]
 SiteColumn = Annotated[str | None, Parameter(help="The layout's column that names the sites.")]

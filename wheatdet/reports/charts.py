@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wheatdet.trials.ears import EarLine
 from wheatdet.trials.places import Field
 
 RAMP = ("#f7f4c8", "#a8d58a", "#3f9b6b", "#1d5f6e", "#1b2a55")  # light to dark
@@ -38,6 +39,22 @@ class FieldMap:
     high: float
     ticks: Sequence[tuple[float, float, str]]  # x, y and text of the rows' and columns' numbers
     caption: str
+
+
+@dataclass(frozen=True)
+class EarChart:
+    """Places are shares of `top`, which both axes run to."""
+
+    line: EarLine
+    top: int
+    dots: list[list[float]]
+    ends: list[list[float]]  # of the line
+
+
+def ear_chart(line: EarLine) -> EarChart:
+    top, x = 100 * (int(line.points.max()) // 100 + 1), np.sort(line.points[:, 0])[[0, -1]]
+    ends = np.c_[x, line.intercept + line.slope * x]
+    return EarChart(line, top, (line.points / top).tolist(), (ends / top).tolist())
 
 
 def histogram(title: str, values: Sequence[float] | np.ndarray) -> Histogram | None:

@@ -37,6 +37,13 @@ def _end(name: str, end: int, meaning: str) -> Column[Row]:
     return Column(name, int, value, meaning, lambda x: x.has_intervals)
 
 
+def _ears(name: str, part: int, meaning: str) -> Column[PlotRow]:
+    def value(row: PlotRow) -> float | None:
+        return row.ears[part] if row.ears else None
+
+    return Column(name, float, value, meaning, lambda x: x.ear_lines is not None)
+
+
 def _of_class(name: str) -> Column[Row]:
     def value(row: Row) -> int | None:
         return row.figures.classes.get(name, 0) if row.figures else None
@@ -83,6 +90,9 @@ OF_PLOTS: tuple[Column[PlotRow], ...] = (
     *_FIGURES,
     _own("coverage", float, "The share of the plot, or of its photos, that was counted."),
     *(_STATUS, *_INTERVAL, _NOTE, *_CORRECTED, *_LAST),
+    _ears("ears_per_m2", 0, "All ears, hidden ones too, as the ground counts suggest."),
+    _ears("ears_low", 1, "The low end of its 90% interval."),
+    _ears("ears_high", 2, "Its high end."),
 )
 
 
@@ -103,7 +113,7 @@ def layout_columns(summary: Summary) -> list[Column[PlotRow]]:
         return Column(name, str, lambda row: row.attributes[title], "")
 
     taken = {
-        *(x.name for x in OF_PLOTS),
+        *(x.name for x in OF_PLOTS if x.needs(summary) or "ears" not in x.name),
         *(f"class_{x}".lower() for x in summary.classes),
         "fid",
         "geom",

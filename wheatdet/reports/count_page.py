@@ -15,6 +15,7 @@ from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Subject
 from wheatdet.results.summary import Summary
 from wheatdet.trials import statistics
+from wheatdet.trials.genotypes import Visit
 from wheatdet.trials.places import axes, fields
 from wheatdet.trials.rows import ImageRow, PlotRow, Row
 
@@ -22,7 +23,7 @@ _PICTURES = 18
 _WHOLE_WITHIN = 2500  # network pixels; a thumbnail of more would show no heads, so it is cropped
 
 
-def count_page(results: CountResults, notes: list[str]) -> bytes:
+def count_page(results: CountResults, visits: list[Visit], notes: list[str]) -> bytes:
     summary, library = results.summary(), results.library
     assert library.call
     (unit, value), plots = figure_of(summary), summary.plots
@@ -33,7 +34,6 @@ def count_page(results: CountResults, notes: list[str]) -> bytes:
         for title, x in fields(plots, upward).items()
     ]
     spread = [x for row in subjects if (x := value(row)) is not None]
-    genotypes = statistics.genotype_means(plots, value)
     return render(
         "count.html",
         summary=summary,
@@ -43,8 +43,8 @@ def count_page(results: CountResults, notes: list[str]) -> bytes:
         maps=list(filter(None, maps)),
         ramp=charts.RAMP,
         spread=charts.histogram(f"{unit} in each {'plot' if plots else 'image'}", spread),
-        genotypes=genotypes,
-        dates=sorted({date for means in genotypes.values() for date in means}),
+        visits=visits,
+        ears=list(map(charts.ear_chart, summary.ear_lines or ())),
         agreement=statistics.agreement(plots, value),
         classes=Figures.total(summary.counted).classes,
         colours=overlays.class_colours(summary.classes),

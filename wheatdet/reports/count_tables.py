@@ -41,9 +41,11 @@ def count_lines(
 
 def plot_lines(summary: Summary) -> bytes:
     titles: list[Cell] = [x.name for x in plot_columns(summary)]
-    return as_csv(
-        map(_text, x) for x in chain([titles], cells(plot_columns(summary), summary.plots))
-    )
+    return table_lines(chain([titles], cells(plot_columns(summary), summary.plots)))
+
+
+def table_lines(rows: Iterable[Iterable[Cell]]) -> bytes:
+    return as_csv(map(_text, x) for x in rows)
 
 
 def quadrat_lines(rows: Sequence[ImageRow]) -> bytes:

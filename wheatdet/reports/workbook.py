@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,8 @@ from wheatdet.trials.rows import PlotRow
 Cells = Sequence[Cell]
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,9})?")
+_TENTHS = "heads_per_m2 ears_per_m2 ears_low ears_high mean standard_error low high".split()
+_SHARES = ("cv", "heritability")
 _WIDEST = 70
 _MEANINGS = {
     "Plots": "A plot's photos of one date are added up: all their heads over all their area.",
@@ -30,7 +32,13 @@ class _Doubtful(float):
     pass
 
 
-def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], path: Path) -> None:
+def write_workbook(
+    summary: Summary,
+    method: dict[str, str],
+    notes: list[str],
+    analysis: Mapping[str, Iterable[Cells]],
+    path: Path,
+) -> None:
     import xlsxwriter
 
     plots, kinds = summary.plots, _kinds(summary.plots)
@@ -49,6 +57,7 @@ def write_workbook(summary: Summary, method: dict[str, str], notes: list[str], p
     sheets: dict[str, Iterable[Cells]] = {
         "Plots": typed(chain([[x.name for x in of_plots]], cells(of_plots, plots))),
         "By date": typed(_wide(summary)),
+        **{name.capitalize(): rows for name, rows in analysis.items()},
         "Photos": chain([[x.name for x in of_images]], cells(of_images, summary.images)),
         "Needs a look": [("kind", "name", "status", "heads", "why"), *flagged, *attention(summary)],
         "Method": [("what", "how"), *described],
@@ -67,7 +76,8 @@ def _write_sheet(book: Any, name: str, rows: Iterator[Cells]) -> None:
     bold = book.add_format({"bold": True, "bg_color": "#e8efe6", "bottom": 1})
     tenths = book.add_format({"num_format": "0.0"})
     orange = book.add_format({"num_format": "0.0", "bg_color": "#ffd9a8"})
-    styles = [tenths if title == "heads_per_m2" else None for title in titles]
+    hundredths = book.add_format({"num_format": "0.00"})
+    styles = [tenths if x in _TENTHS else hundredths if x in _SHARES else None for x in titles]
     if name == "By date":
         styles = [tenths if str(x)[:1].isdigit() or x == "heads_per_m2" else None for x in titles]
     widths, last = [len(str(x)) + 2 for x in titles], 0

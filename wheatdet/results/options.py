@@ -9,7 +9,7 @@ from wheatdet.counting.ground import GroundScale
 from wheatdet.trials.layouts.plot_files import LayoutOptions
 
 SCALES = ("gsd_mm", "area_m2", "height_m", "quadrat_m")
-FILES = ("quadrats", "plots", "template")
+FILES = ("ground_counts", "quadrats", "plots", "template")
 OF_THE_LAYOUT = ("plots_sheet", "plot_id", "name_pattern", "encoding", "plots_layer")
 ROLES = ("site_column", "genotype_column")  # of the layout too, where its titles do not say
 
@@ -33,6 +33,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     encoding: str | None = None
     site_column: str | None = None
     genotype_column: str | None = None
+    ground_counts: str | None = None
     inset_m: float | None = None
     overlays: bool | None = None
     submission: str | None = None

@@ -19,6 +19,7 @@ from wheatdet.data.images.resampling import Window
 from wheatdet.models.model_file import ModelInfo
 from wheatdet.results.blobs import Blob
 from wheatdet.results.options import Options
+from wheatdet.trials.ears import GroundCount
 from wheatdet.trials.layout import Layout
 from wheatdet.walks.features import Features
 from wheatdet.walks.links import Link
@@ -222,6 +223,10 @@ class LayoutRead(Record, frozen=True):
     shapes: Shapes | None = None
 
 
+class EarsCounted(Record, frozen=True):
+    counts: list[GroundCount]
+
+
 class Counted(Record, frozen=True):
     photo: PhotoId
     series: str
@@ -298,7 +303,7 @@ class PlotsKept(Record, frozen=True):
 
 AnyRecord = (
     Call | Finished | Settings | Seen | Gone | Dated | CornersGiven | CodesRead | LayoutRead
-    | Counted | Failed | TileCounted | Twin | PlotsKept | EditBound | Compared
+    | Counted | Failed | TileCounted | Twin | PlotsKept | EditBound | EarsCounted | Compared
 )  # fmt: skip
 
 

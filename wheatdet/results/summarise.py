@@ -23,6 +23,7 @@ from wheatdet.results.standings import Standing, standings
 from wheatdet.results.summary import Summary
 from wheatdet.results.targets import edits_by_subject
 from wheatdet.results.walk_rows import Joined, joined_plot, pictures_of, revised_video, video_rows
+from wheatdet.trials.ears import with_ears
 from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.plot_rows import plot_rows
 from wheatdet.trials.pooling import Member
@@ -84,6 +85,10 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
         notes.append(
             "The plots are as 0.1.0 left them. Give the layout for corrections to reach them."
         )
+    ear_lines = None
+    if library.ground_counts:
+        plots, ear_lines, more = with_ears(plots, library.ground_counts)
+        notes += more
     unplaced += [x.entry.seen.name for x in own if x.entry not in images and standing(own[x])]
     if unplaced:
         notes.append(
@@ -117,6 +122,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
         walks,
         videos,
         shares,
+        ear_lines,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from wheatdet.counting.figures import Figures
 from wheatdet.results.library import Entry, Subject
 from wheatdet.results.walk_rows import Joined
+from wheatdet.trials.ears import EarLine
 from wheatdet.trials.rows import ImageRow, PlotRow
 
 _STATUSES = {"review": "to review", "failed": "without a count", "excluded": "left out"}
@@ -26,6 +27,7 @@ class Summary:
     walks: dict[Entry, Joined] = field(default_factory=dict)  # of each video, and in a plot
     videos: dict[Entry, Joined] = field(default_factory=dict)  # each by itself
     shares: dict[ImageRow, Figures] = field(default_factory=dict)  # of images that overlap
+    ear_lines: list[EarLine] | None = None  # None without ground counts
 
     @cached_property
     def images(self) -> list[ImageRow]:
@@ -72,6 +74,11 @@ class Summary:
             lines.append(
                 f"{_many(joined, 'plot')} with pictures that overlap: that ground counts once."
             )
+        lines += [
+            f"Ears on the ground{x.visit and f' ({x.visit})'}, in {len(x.points)} plots: "
+            f"R² {x.r2:.2f}, and an error of {x.left_out_rmse:.0f} per m² with each left out."
+            for x in self.ear_lines or ()
+        ]
         if unlisted := self.images_without_plot:
             lines.append(f"{_many(len(unlisted), 'image')} without a plot, such as {unlisted[0]}.")
         return [*filter(None, [self.warning]), *lines, *self.notes]

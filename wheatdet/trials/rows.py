@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,6 +14,14 @@ from wheatdet.trials.layout import PlotKey
 from wheatdet.walks.parts import Outline
 
 Status = Literal["ok", "review", "failed", "excluded"]
+
+
+class Ears(NamedTuple):
+    """Per square metre, hidden ones too, with a 90% interval."""
+
+    per_m2: float
+    low: float
+    high: float
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True, eq=False):
@@ -79,6 +87,7 @@ class PlotRow(Row, frozen=True, kw_only=True, eq=False):
     overlaps: bool = False  # some of those show the same ground
     coverage: float | None = None  # the share of the plot, or of its photos, that was counted
     mosaic: str = ""
+    ears: Ears | None = None  # from ground counts
     genotypes_by: str = ""  # as in the layout
     drawn_m2: float | None = None  # of its polygon, on a mosaic that could not be counted
     outline: np.ndarray | None = None  # (N, 2) in the mosaic's square pixels

@@ -18,17 +18,11 @@ _FAR, _LEAST_SHARE = 3.0, 0.2  # robust standard deviations, and of the expected
 
 
 @dataclass(frozen=True)
-class Mean:
-    plots: int
-    mean: float
-    sd: float | None
-
-
-@dataclass(frozen=True)
 class Agreement:
     plots: int  # with more than one photo
     variation: float  # the standard deviation within plots, over the mean
     repeatability: float | None  # the share of one photo's variance that is between plots
+    variance: float  # between one plot's photos
 
 
 @dataclass(frozen=True)
@@ -37,22 +31,6 @@ class Outlier:
     value: float
     neighbours: float
     replicates: float | None  # None where the layout names no genotypes
-
-
-def genotype_means(plots: Sequence[PlotRow], value: Value) -> dict[str, dict[str, Mean]]:
-    """By genotype, then by visit."""
-    title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
-    values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for plot, figure in _sound(plots, value).items():
-        if title and plot.attributes[title]:
-            values[plot.attributes[title]][plot.visit].append(figure)
-    return {
-        name: {
-            date: Mean(len(x), statistics.fmean(x), float(np.std(x, ddof=1)) if x[1:] else None)
-            for date, x in by_date.items()
-        }
-        for name, by_date in sorted(values.items())
-    }
 
 
 def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
@@ -71,7 +49,8 @@ def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
             between = sizes @ (means - photos.mean()) ** 2 / (len(own) - 1)
             typical = (len(photos) - sizes @ sizes / len(photos)) / (len(own) - 1)
             repeatability = max(float((between - within) / (between + (typical - 1) * within)), 0)
-        found[date] = Agreement(len(own), float(within**0.5 / (photos.mean() or 1)), repeatability)
+        variation = float(within**0.5 / (photos.mean() or 1))
+        found[date] = Agreement(len(own), variation, repeatability, float(within))
     return found
 
 

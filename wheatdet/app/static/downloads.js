@@ -4,6 +4,8 @@ import { h, toast } from "./dom.js";
 /** @type {Record<string, string>} */
 const FILES = {
   "plots.csv": "Each plot and date",
+  "genotypes.csv": "Each genotype’s adjusted mean",
+  "trial.csv": "Heritability for each date",
   "counts.csv": "Each photo",
   "detections.csv": "The model’s own boxes",
   "corrections.csv": "Your edits",

@@ -2,6 +2,7 @@ import { get, post, whenChangedElsewhere } from "./api.js";
 import { button, fill, h, many, number, setTrail } from "./dom.js";
 import { fileLink, filesCard } from "./downloads.js";
 import { fieldMap } from "./fieldmap.js";
+import { genotypesCard } from "./genotypes.js";
 import { learnCard } from "./learn.js";
 import { itemList, ordered, withFrames } from "./list.js";
 import { noticesOf } from "./notices.js";
@@ -114,6 +115,7 @@ export async function resultsScreen(page, id, left) {
         notesCard(overview),
       ),
     ),
+    genotypesCard(id),
   );
   return scrollTo(0, place.pageTop);
 }

@@ -259,3 +259,11 @@ interface Folder {
   files: string[][];
   pictures: number;
 }
+
+interface Visit {
+  name: string;
+  unit: string;
+  verdict: string;
+  heritability: number | null;
+  ranking: [name: string, plots: number, mean: number, error: number, low: number, high: number][];
+}

@@ -51,7 +51,8 @@ def calibrate_model(
         raise UserError(
             f"{refusal.reason} Were hidden ears counted too, as in a count on the ground? Count "
             "only the visible heads: in the whole photo, or in its frame with --quadrat-m. If "
-            "that is what you counted, fine-tune instead."
+            "that is what you counted, fine-tune instead. To estimate all ears from counts on the "
+            "ground, give those to count or report as --ground-counts."
         ) from refusal
     before = np.array([count.count for count in counts])
     report = [

@@ -11,6 +11,7 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.errors import DamageError, UserError
 from wheatdet.jobs.counting import clues, dating, layouts
 from wheatdet.jobs.counting.arrivals import Arrivals
+from wheatdet.jobs.counting.ground_counts import new_ground_counts
 from wheatdet.jobs.counting.kept_rows import with_kept_rows
 from wheatdet.jobs.counting.request import CountJob, counter_for, needs_recount
 from wheatdet.jobs.counting.tasks import PhotoTask, Task
@@ -50,7 +51,7 @@ class CountPlan:
             series = base.call.series
         read, options, self.notes = layouts.layout_now(base, self.where, options, job.options)
 
-        files = (options.quadrats, options.template, options.plots)
+        files = (options.quadrats, options.template, options.plots, options.ground_counts)
         self.others = [y for x in files if x for y in layouts.layout_files(self.where.path_of(x))]
         self.arrivals = found = Arrivals(job.paths, base, self.where, self.others)
         anew = not self.resumed
@@ -80,6 +81,7 @@ class CountPlan:
         if self.library.matcher and not self.by_codes:
             clues.require_matches(self.library)
         layouts.require_earlier_plots(base, self.library, found.files)
+        self._add(*new_ground_counts(self.library, self.where, bool(job.options.ground_counts)))
         if recount:
             self._require_every_file(base)
         self.tasks = self._tasks(series)

@@ -19,9 +19,11 @@ from wheatdet.jobs.parallel import thread_map
 from wheatdet.outputs.folder import OutputFolder
 from wheatdet.outputs.ledger import JOURNAL
 from wheatdet.reports import count_tables, overlays, submissions
+from wheatdet.reports.attention import figure_of
 from wheatdet.reports.breedbase import breedbase_files
 from wheatdet.reports.columns import image_columns
 from wheatdet.reports.count_page import count_page
+from wheatdet.reports.genotype_tables import genotype_tables
 from wheatdet.reports.method import describe_method
 from wheatdet.reports.walk_picture import walk_picture
 from wheatdet.reports.workbook import write_workbook
@@ -32,6 +34,7 @@ from wheatdet.results.records import Counted
 from wheatdet.results.summary import Summary
 from wheatdet.results.walk_rows import Joined, Picture
 from wheatdet.results.whereabouts import Whereabouts
+from wheatdet.trials.genotypes import analyse
 
 
 def results_folder(
@@ -94,14 +97,19 @@ def publish(
         out.write("skipped.csv", count_tables.skipped_lines(skipped))
     if library.options.quadrat_m:
         out.write("quadrats.csv", count_tables.quadrat_lines(summary.images))
+    visits = analyse(summary.plots, figure_of(summary)[1])
     if summary.plots:
+        sites: list[str] = library.layout.site_columns if library.layout else []
+        for name, rows in genotype_tables(summary, visits, sites).items():
+            out.write(f"{name}.csv", count_tables.table_lines(rows))
         out.write("plots.csv", count_tables.plot_lines(summary))
         files, more = breedbase_files(summary.plots, library.layout)
         lasting += more
         for name, content in files.items():
             out.write(name, content)
         with out.writing("results.xlsx") as path:
-            write_workbook(summary, describe_method(library), lasting, path)
+            analysis = genotype_tables(summary, visits, sites, in_full=True)
+            write_workbook(summary, describe_method(library), lasting, analysis, path)
     mosaics = [x.count.mosaic for x in summary.by_entry if x.count and x.count.mosaic]
     if before.tables == now.tables and not before.beside and (out.root / "results.gpkg").exists():
         kept.append("results.gpkg")
@@ -115,7 +123,7 @@ def publish(
     errors = _write_overlays(results, out, before, now) if library.options.overlays else []
     if library.options.overlays is None and not anew:
         kept += [x for x in out.owned if x.startswith(("overlays/", "submission", "coco_results"))]
-    out.write("report.html", count_page(results, lasting))
+    out.write("report.html", count_page(results, visits, lasting))
     own = (x for x in out.owned if x.startswith(JOURNAL))
     out.clear(keep={*kept, *now.overlays, *out.written, *out.written.values(), *own})
     now.beside = {x: y for x, y in out.written.items() if x != y}

@@ -5,6 +5,7 @@ from pathlib import Path
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting import clues, layouts
 from wheatdet.jobs.counting.edited_quadrats import EditedQuadrats
+from wheatdet.jobs.counting.ground_counts import new_ground_counts
 from wheatdet.jobs.counting.kept_rows import with_kept_rows
 from wheatdet.jobs.counting.publish import publish, results_folder, table_names
 from wheatdet.jobs.counting.request import check_options
@@ -39,12 +40,14 @@ def run_report(
     elif log.is_finished:
         try:
             records, library, notes = changes(results, given)
+            if ears := new_ground_counts(library, where, bool(given.ground_counts)):
+                library = Library([*log.records(), *(records := [*records, *ears])])
         except UserError as error:
             if strict or given != Options():
                 raise
-            notes = [f"The layout is as it was last read. {error}"]
-    edited, plots = EditedQuadrats(log), library.options.plots
-    inputs = layouts.layout_files(where.path_of(plots)) if plots else []
+            notes = [f"The layout and the ground counts are as they were last read. {error}"]
+    edited, files = EditedQuadrats(log), (library.options.plots, library.options.ground_counts)
+    inputs = [y for x in files if x for y in layouts.layout_files(where.path_of(x))]
     with results_folder(
         root, table_names(library) if strict else [], inputs, None, edited.names
     ) as out:

@@ -19,6 +19,7 @@ _FILLER_WORDS = set("no nr num number n field observation db experimental plotno
 _GENOTYPES = (
     "genotype germplasm accession variety cultivar line hybrid sorte variété entry treatment"
 )
+_REPLICATES = "replicate rep replication repetition répétition wiederholung wdh block bloc bloque"
 _NOT_A_PLOT = re.compile(
     r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty|total|sum|mean|average)s?[\d_ ]*"
     r"|x|\W*"
@@ -40,6 +41,12 @@ def genotype_column(titles: Iterable[str], chosen: str = "") -> str | None:
         return None if chosen == NO_COLUMN else chosen
     named = {word: x for x in reversed(list(titles)) for word in words(x) if "type" not in words(x)}
     return next((named[word] for word in _GENOTYPES.split() if word in named), None)
+
+
+def replicate_column(titles: Iterable[str]) -> str | None:
+    """A block is the replicate only where there is no other."""
+    meant = {" ".join(y for y in words(x) if y not in _FILLER_WORDS | {"id"}): x for x in titles}
+    return next((meant[word] for word in _REPLICATES.split() if word in meant), None)
 
 
 def is_filler(cell: str) -> bool:

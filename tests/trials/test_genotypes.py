@@ -1,0 +1,133 @@
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.helpers import rows
+from wheatdet.counting.figures import Figures
+from wheatdet.counting.review.reasons import because
+from wheatdet.trials.ears import GroundCount, with_ears
+from wheatdet.trials.genotypes import analyse
+from wheatdet.trials.layout import PlotKey
+from wheatdet.trials.rows import ImageRow, PlotRow
+
+PLOTS, ANSWERS = (rows(Path(__file__).with_name("lme4") / f"{x}.csv") for x in ("plots", "answers"))
+
+
+def density(row):
+    return row.heads_per_m2
+
+
+def figures(value):
+    return Figures(int(value), int(value), float(value), 1.0)
+
+
+def plot(number, value, **attributes):
+    own = {x: str(y) for x, y in attributes.items()}
+    return PlotRow(key=PlotKey("", str(number)), attributes=own, figures=figures(value))
+
+
+def trial(name):
+    own = [x for x in PLOTS if x["trial"] == name]
+    return [
+        plot(n, float(x["heads"]), **{y: x[y] for y in ("genotype", "rep", "row", "column")})
+        for n, x in enumerate(own)
+    ]
+
+
+@pytest.mark.parametrize("name", dict.fromkeys(x["trial"] for x in PLOTS))
+def test_it_agrees_with_lme4(name):
+    (visit,), expected = analyse(trial(name), density), [x for x in ANSWERS if x["trial"] == name]
+    ours = {x.genotype: x for x in visit.ranking}
+    assert len(ours) == len(expected)
+    for x in expected:
+        assert ours[x["genotype"]].mean == pytest.approx(float(x["mean"]), rel=0.001, abs=0.05)
+        assert ours[x["genotype"]].standard_error == pytest.approx(float(x["error"]), rel=0.005)
+    assert visit.heritability == pytest.approx(float(expected[0]["heritability"]), abs=0.002)
+    assert visit.cv == pytest.approx(float(expected[0]["cv"]), rel=0.005)
+    assert [x.mean for x in visit.ranking] == sorted((x.mean for x in ours.values()), reverse=True)
+
+
+def test_without_a_design_it_is_a_one_way_analysis_of_variance():
+    values = np.random.default_rng(0).normal(400, 30, (12, 3)) + 15 * np.arange(12)[:, None]
+    plots = [plot((g, r), x, line=g) for (g, r), x in np.ndenumerate(values)]
+    spoilt = msgspec.structs.replace(plot("x", 0, line=0), reasons=(because("blurred"),))
+    (visit,) = analyse([*plots, spoilt], density)
+    assert visit.heritability == pytest.approx(1 - 1 / stats.f_oneway(*values).statistic, abs=1e-4)
+    assert [x.mean for x in visit.ranking] == pytest.approx(sorted(values.mean(1), reverse=True))
+
+
+def test_rows_that_each_replicate_numbers_anew_are_its_own():
+    plots = trial("balanced")
+
+    def with_places(place):
+        changed = (
+            msgspec.structs.replace(x, attributes=x.attributes | place(x.attributes)) for x in plots
+        )
+        return [x.mean for x in analyse(list(changed), density)[0].ranking]
+
+    anew = with_places(lambda x: {"row": str(int(x["row"]) % 2)})
+    assert anew == pytest.approx(
+        with_places(lambda x: {"column": x["rep"] + x["column"]}), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "values", "words"),
+    [
+        ("abcd", [1, 2, 3, 4], "No genotype is repeated"),
+        ("aaaa", [1, 2, 3, 4], "Fewer than two"),
+        ("aabc", [1, 2, 3, 4], "Too few repeated"),
+        ("aabb", [0, 0, 0, 0], "the same figure"),
+    ],
+)
+def test_a_design_that_supports_no_figure_says_why(lines, values, words):
+    plots = [plot(n, y, line=x) for n, (x, y) in enumerate(zip(lines, values, strict=True))]
+    (visit,) = analyse(plots, density)
+    assert words in visit.verdict and not visit.ranking and visit.heritability is None
+
+
+@pytest.mark.parametrize(
+    ("of_photos", "of_plots", "words"), [(70, 5, "Twice as many"), (5, 50, "hardly help")]
+)
+def test_more_photos_are_advised_where_the_error_lies_between_photos(of_photos, of_plots, words):
+    rng, plots = np.random.default_rng(0), []
+    for number, worth in enumerate(rng.normal(400, 35, 30).repeat(2)):
+        own = rng.normal(rng.normal(worth, of_plots), of_photos, 2)
+        photos = [ImageRow(name="", figures=figures(x)) for x in own]
+        plots.append(
+            msgspec.structs.replace(plot(number, own.mean(), line=number // 2), photos=photos)
+        )
+    assert words in analyse(plots, density)[0].verdict
+
+
+def test_the_line_of_ears_and_its_intervals():
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(150):
+        ears = rng.normal(60 + 1.2 * (seen := rng.uniform(250, 600, 20)), 30)
+        counts = [GroundCount(PlotKey("", str(n)), "", ears[n]) for n in range(6)]
+        plots, (line,), notes = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
+        inside += [x.ears.low < y < x.ears.high for x, y in zip(plots[6:], ears[6:], strict=True)]
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.03) and not notes
+    x, y = seen[:6], ears[:6]
+    assert line.r2 == pytest.approx(stats.linregress(x, y).rvalue ** 2)
+    misses = [
+        np.polyval(np.polyfit(np.delete(x, n), np.delete(y, n), 1), x[n]) - y[n] for n in range(6)
+    ]
+    assert line.left_out_rmse == pytest.approx(np.sqrt(np.mean(np.square(misses))))
+
+
+@pytest.mark.parametrize(
+    ("seen", "ears", "words"),
+    [
+        ([1, 2, 3], [2, 3, 4], "not 3"),
+        ([1, 2, 3, 4], [9, 7, 8, 5], "no more ears"),
+        ([1, 1, 1, 4], [2, 3, 2, 5], "too alike"),
+    ],
+)
+def test_ground_counts_that_give_no_line_say_why(seen, ears, words):
+    counts = [GroundCount(PlotKey("", str(n)), "", x) for n, x in enumerate(ears)]
+    plots, lines, (note,) = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
+    assert words in note and not lines and not any(x.ears for x in plots)

@@ -1,0 +1,131 @@
+"""For each site and date: whether the counts tell the genotypes apart, and which are best."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, harmonic_mean
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from wheatdet.trials.layout import PlotKey
+from wheatdet.trials.layouts.roles import genotype_column, replicate_column
+from wheatdet.trials.places import axes
+from wheatdet.trials.rows import PlotRow
+from wheatdet.trials.statistics import Value, agreement
+
+_FEWEST_REPEATS = 2  # degrees of freedom for the error
+_WORTH_PHOTOS = 0.03  # of heritability
+_UNREPEATED = "No genotype is repeated, so its own worth cannot be told from its plot's."
+_VERDICTS = (
+    (0.7, "so the counts tell the genotypes apart well"),
+    (0.4, "so only large differences between genotypes can be trusted"),
+    (0.0, "so the ranking is mostly chance"),
+)
+
+
+class AdjustedMean(NamedTuple):
+    genotype: str
+    plots: int
+    mean: float
+    standard_error: float
+    low: float  # of a 95% interval
+    high: float
+
+
+@dataclass(frozen=True)
+class Visit:
+    """Without `ranking`, the design supports no figure, and `verdict` says why."""
+
+    plot: PlotRow  # any of them, for its site and date
+    plots: int
+    genotypes: int
+    mean: float | None
+    verdict: str
+    cv: float | None = None
+    heritability: float | None = None
+    ranking: list[AdjustedMean] = field(default_factory=list)  # the highest first
+
+
+def analyse(plots: Sequence[PlotRow], value: Value) -> list[Visit]:
+    """Nothing where the layout names no genotypes. Only usable figures take part."""
+    title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
+    visits = defaultdict(list)
+    for plot in (x for x in plots if title and x.attributes[title]):
+        visits[plot.key.site, plot.date].append(plot)
+    return [_visit(visits[x], title or "", value) for x in sorted(visits)]
+
+
+def repeats_genotypes(visits: Sequence[Visit]) -> bool:
+    return any(x.verdict != _UNREPEATED for x in visits)
+
+
+def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
+    figures: dict[PlotKey, list[float]] = defaultdict(list)
+    for row in rows:
+        if row.usable and (figure := value(row)) is not None:
+            figures[row.key].append(figure)  # two flights of one day are of one plot
+    planned = {x.key: x for x in rows}
+    plots, values = [planned[x] for x in figures], np.array(list(map(fmean, figures.values())))
+    names, genotypes = np.unique([x.attributes[title] for x in plots], return_inverse=True)
+    known = (rows[0], len(plots), len(names), float(values.mean()) if plots else None)
+    if len({x.attributes[title] for x in rows}) == len(planned):
+        return Visit(*known, _UNREPEATED)
+    if len(names) < 2:
+        return Visit(*known, "Fewer than two genotypes have a usable figure.")
+    if (freedom := len(plots) - len(names)) < _FEWEST_REPEATS:
+        return Visit(*known, "Too few repeated plots have a usable figure to measure the error.")
+    sizes = np.bincount(genotypes)
+    if np.allclose(values, (np.bincount(genotypes, values) / sizes)[genotypes]):
+        return Visit(*known, "Repeated plots have the same figure, so the error is unknown.")
+
+    from scipy.special import stdtrit  # SciPy is slow to import
+
+    from wheatdet.trials.reml import Design
+
+    try:
+        with threadpool_limits(1, "blas"):  # on a busy computer, threads cost 200 times as long
+            design = Design(values, genotypes, _factors(plots))
+            (means, errors, variance), ratio = design.means(), design.genotypic_ratio()
+    except np.linalg.LinAlgError:
+        return Visit(*known, "The rows and columns explain every figure, so the error is unknown.")
+    reach, repeats = stdtrit(freedom, 0.975) * errors, harmonic_mean(sizes.tolist())
+    columns = (names, sizes, means, errors, (means - reach).clip(0), means + reach)
+    ranking = list(map(AdjustedMean, *(x.tolist() for x in columns)))
+    heritability = ratio / (ratio + 1 / repeats)
+    verdict = _meaning(heritability) + " " + _advice(plots, value, heritability, variance)
+    cv = variance**0.5 / float(values.mean())
+    return Visit(*known, verdict, cv, heritability, sorted(ranking, key=lambda x: -x.mean))
+
+
+def _factors(plots: list[PlotRow]) -> list[np.ndarray]:
+    """Where each replicate numbers its rows and columns anew, those are its own."""
+    replicate, down_and_across = replicate_column(plots[0].attributes), axes(plots)
+    blocks = [x.attributes[replicate] if replicate else "" for x in plots]
+    places = [[x.attributes[title] for x in plots] for title in down_and_across or ()]
+    if places and len(set(zip(*places, strict=True))) < len(set(zip(blocks, *places, strict=True))):
+        places = [list(map(repr, zip(blocks, x, strict=True))) for x in places]
+    levels = (np.unique(x, return_inverse=True)[1] for x in (blocks, *places))
+    return [x for x in levels if 1 < x.max() + 1 < len(plots)]
+
+
+def _meaning(heritability: float) -> str:
+    return (
+        f"About {heritability:.0%} of the variation between the genotypes' means is their own, "
+        f"{next(words for least, words in _VERDICTS if heritability >= least)}."
+    )
+
+
+def _advice(plots: list[PlotRow], value: Value, heritability: float, variance: float) -> str:
+    """Twice the photos would halve the part of the error that comes from sampling a plot."""
+    if any(x.mosaic for x in plots):
+        return "Whole plots were counted, so only more replicates would raise that."
+    if not (photos := agreement(plots, value).get(plots[0].visit)):
+        return "To learn whether more photos would help, take two or more in some plots."
+    sampling = photos.variance * fmean(1 / max(len(x.photos), 1) for x in plots)
+    left = 1 - min(sampling / variance, 1) / 2
+    better = heritability / (heritability + (1 - heritability) * left)
+    if better - heritability < _WORTH_PHOTOS:
+        return "More photos of each plot would hardly help."
+    return f"Twice as many photos of each plot would raise that to about {better:.0%}."
