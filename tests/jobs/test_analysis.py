@@ -23,8 +23,8 @@ def write_trial(date="2026-06-15"):
 
 
 def write_ears(plots, title="site,plot,ears_per_m2", more=""):
-    lines = (f"North,{x['plot']},{50 + 1.5 * float(x['heads_per_m2']):.2f}{more}" for x in plots)
-    return write_text(Path("ears.csv"), title, *lines)
+    lines = (f"North,{x['plot']}.0,{50 + 1.5 * float(x['heads_per_m2']):.2f}{more}" for x in plots)
+    return write_text(Path("ears.csv"), title, *lines, f"North,101,NA{more}", f",Mean,500{more}")
 
 
 def test_the_tables_rank_the_genotypes(count, cli):
@@ -68,6 +68,11 @@ def test_ground_counts_stay_with_their_visit(count, cli):
     write_ears(second[3:], "site,plot,ears_per_m2,date", ",29.06.2026")
     cli("report", "out")
     assert [bool(x["ears_per_m2"]) for x in rows("out/plots.csv")[:2]] == [False, True]
+
+    write_text(Path("layout.csv"), "Location,plot,genotype,rep", *LAYOUT[:7], *LAYOUT[8:])
+    assert "1 ground counts are not used" in cli("report", "out", "--plots", "layout.csv")
+    cli("report", "out", "--ground-counts", "")
+    assert "ears_per_m2" not in rows("out/plots.csv")[0]
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,21 @@ def test_without_a_design_it_is_a_one_way_analysis_of_variance():
     assert [x.mean for x in visit.ranking] == pytest.approx(sorted(values.mean(1), reverse=True))
 
 
+def test_spellings_are_one_genotype_and_a_lone_replicate_gives_way_to_blocks():
+    def respelt(number, own):
+        name = f"Line{own['genotype']}" if number % 2 else f"LINE {own['genotype']}"
+        return {"genotype": name, "Rep": "1", "Block": own["rep"]}
+
+    plots = trial("only_replicates")
+    changed = [
+        msgspec.structs.replace(x, attributes=respelt(n, x.attributes)) for n, x in enumerate(plots)
+    ]
+    changed += [plot(f"x{n}", 999, genotype="NA", Rep=1, Block=n) for n in range(2)]
+    (before,), (after,) = analyse(plots, density), analyse(changed, density)
+    assert [x.mean for x in after.ranking] == pytest.approx([x.mean for x in before.ranking])
+    assert "adjusted for Block." in after.verdict
+
+
 def test_rows_that_each_replicate_numbers_anew_are_its_own():
     plots = trial("balanced")
 
@@ -108,10 +123,12 @@ def test_the_line_of_ears_and_its_intervals():
     for _ in range(150):
         ears = rng.normal(60 + 1.2 * (seen := rng.uniform(250, 600, 20)), 30)
         counts = [GroundCount(PlotKey("", str(n)), "", ears[n]) for n in range(6)]
-        plots, (line,), notes = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
+        plots, lines, _ = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
+        if not lines:  # six plots may be too alike by chance
+            continue
         inside += [x.ears.low < y < x.ears.high for x, y in zip(plots[6:], ears[6:], strict=True)]
-    assert np.mean(inside) == pytest.approx(0.9, abs=0.03) and not notes
-    x, y = seen[:6], ears[:6]
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.03) and len(inside) > 2000
+    (line,), x, y = lines, seen[:6], ears[:6]
     assert line.r2 == pytest.approx(stats.linregress(x, y).rvalue ** 2)
     misses = [
         np.polyval(np.polyfit(np.delete(x, n), np.delete(y, n), 1), x[n]) - y[n] for n in range(6)
@@ -123,7 +140,9 @@ def test_the_line_of_ears_and_its_intervals():
     ("seen", "ears", "words"),
     [
         ([1, 2, 3], [2, 3, 4], "not 3"),
-        ([1, 2, 3, 4], [9, 7, 8, 5], "no more ears"),
+        ([1, 2, 3, 4], [9, 7, 8, 5], "hardly more ears"),
+        ([1, 2, 3, 4, 5], [5, 8, 4, 8, 6], "hardly more ears"),
+        ([100, 200, 300, 400], [30, 60, 95, 120], "per square metre"),
         ([1, 1, 1, 4], [2, 3, 2, 5], "too alike"),
     ],
 )

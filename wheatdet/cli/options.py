@@ -48,7 +48,7 @@ Format = Annotated[
     ),
 ]
 GroundCounts = Annotated[
-    Path | None,
+    str | None,
     Parameter(
         help="A table of plot,ears_per_m2 from some plots, to estimate all ears in the rest."
     ),

@@ -13,6 +13,7 @@ from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.rows import Ears, PlotRow
 
 FEWEST_PLOTS = 4
+_FEWEST_EARS = 0.6  # of the visible heads
 
 
 class GroundCount(msgspec.Struct, frozen=True):
@@ -84,13 +85,15 @@ def _line(visit: str, points: np.ndarray) -> EarLine | str:
     x, y = points.T
     if len(x) < FEWEST_PLOTS:
         return f"it takes ground counts in {FEWEST_PLOTS} plots with a usable density, not {len(x)}"
+    if y.sum() < _FEWEST_EARS * x.sum():
+        return "the ground counts are far below the visible heads. Give them per square metre"
     if not (np.ptp(x) and np.ptp(y)) or (leverage := _leverage(x, x)).max() > 0.999:
         return "the plots with ground counts are too alike. Count thin and dense ones"
     slope, intercept = np.polyfit(x, y, 1)
-    if slope <= 0:
-        return "plots with more visible heads have no more ears. Count thin and dense ones"
     errors = y - intercept - slope * x
     left_out = np.sqrt(np.mean((errors / (1 - leverage)) ** 2))
+    if slope <= 0 or left_out >= y.std() * len(y) / (len(y) - 1):  # the other plots' mean does so
+        return "plots with more visible heads have hardly more ears. Count thin and dense ones"
     return EarLine(visit, points, intercept, slope, 1 - errors.var() / y.var(), left_out)
 
 

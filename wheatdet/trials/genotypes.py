@@ -1,5 +1,6 @@
 """For each site and date: whether the counts tell the genotypes apart, and which are best."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,8 @@ from wheatdet.trials.places import axes
 from wheatdet.trials.rows import PlotRow
 from wheatdet.trials.statistics import Value, agreement
 
-_FEWEST_REPEATS = 2  # degrees of freedom for the error
+_FEWEST_REPEATS, _FEW_REPEATS = 2, 10  # degrees of freedom for the error
+_UNNAMED = ("", "na", "n/a", "nan", "-", "?")
 _WORTH_PHOTOS = 0.03  # of heritability
 _UNREPEATED = "No genotype is repeated, so its own worth cannot be told from its plot's."
 _VERDICTS = (
@@ -52,7 +54,7 @@ def analyse(plots: Sequence[PlotRow], value: Value) -> list[Visit]:
     """Nothing where the layout names no genotypes. Only usable figures take part."""
     title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
     visits = defaultdict(list)
-    for plot in (x for x in plots if title and x.attributes[title]):
+    for plot in (x for x in plots if title and _name(x.attributes[title]) not in _UNNAMED):
         visits[plot.key.site, plot.date].append(plot)
     return [_visit(visits[x], title or "", value) for x in sorted(visits)]
 
@@ -68,9 +70,11 @@ def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
             figures[row.key].append(figure)  # two flights of one day are of one plot
     planned = {x.key: x for x in rows}
     plots, values = [planned[x] for x in figures], np.array(list(map(fmean, figures.values())))
-    names, genotypes = np.unique([x.attributes[title] for x in plots], return_inverse=True)
+    spelt = np.array([x.attributes[title] for x in plots], str)
+    _, first, genotypes = np.unique(list(map(_name, spelt)), return_index=True, return_inverse=True)
+    names = spelt[first]
     known = (rows[0], len(plots), len(names), float(values.mean()) if plots else None)
-    if len({x.attributes[title] for x in rows}) == len(planned):
+    if len({_name(x.attributes[title]) for x in rows}) == len(planned):
         return Visit(*known, _UNREPEATED)
     if len(names) < 2:
         return Visit(*known, "Fewer than two genotypes have a usable figure.")
@@ -84,30 +88,49 @@ def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
 
     from wheatdet.trials.reml import Design
 
+    factors = _factors(plots)
     try:
         with threadpool_limits(1, "blas"):  # on a busy computer, threads cost 200 times as long
-            design = Design(values, genotypes, _factors(plots))
+            design = Design(values, genotypes, list(factors.values()))
             (means, errors, variance), ratio = design.means(), design.genotypic_ratio()
     except np.linalg.LinAlgError:
         return Visit(*known, "The rows and columns explain every figure, so the error is unknown.")
     reach, repeats = stdtrit(freedom, 0.975) * errors, harmonic_mean(sizes.tolist())
-    columns = (names, sizes, means, errors, (means - reach).clip(0), means + reach)
+    columns = (names, sizes, means, errors, means - reach, means + reach)
     ranking = list(map(AdjustedMean, *(x.tolist() for x in columns)))
     heritability = ratio / (ratio + 1 / repeats)
     verdict = _meaning(heritability) + " " + _advice(plots, value, heritability, variance)
+    if freedom < _FEW_REPEATS:
+        verdict += " With so few repeated plots, these figures are rough."
+    fitted = (
+        f"are adjusted for {', '.join(factors)}" if factors else "have nothing to be adjusted for"
+    )
+    verdict += f" The genotypes are those of the column {title}, and their means {fitted}."
     cv = variance**0.5 / float(values.mean())
     return Visit(*known, verdict, cv, heritability, sorted(ranking, key=lambda x: -x.mean))
 
 
-def _factors(plots: list[PlotRow]) -> list[np.ndarray]:
-    """Where each replicate numbers its rows and columns anew, those are its own."""
-    replicate, down_and_across = replicate_column(plots[0].attributes), axes(plots)
-    blocks = [x.attributes[replicate] if replicate else "" for x in plots]
-    places = [[x.attributes[title] for x in plots] for title in down_and_across or ()]
-    if places and len(set(zip(*places, strict=True))) < len(set(zip(blocks, *places, strict=True))):
-        places = [list(map(repr, zip(blocks, x, strict=True))) for x in places]
-    levels = (np.unique(x, return_inverse=True)[1] for x in (blocks, *places))
-    return [x for x in levels if 1 < x.max() + 1 < len(plots)]
+def _name(cell: str) -> str:
+    """Letter case and spaces tell no two genotypes apart, except between digits."""
+    return re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", cell).casefold()
+
+
+def _factors(plots: list[PlotRow]) -> dict[str, np.ndarray]:
+    """By title. Where each replicate numbers its rows and columns anew, those are its own."""
+    cells = {title: [_name(x.attributes[title]) for x in plots] for title in plots[0].attributes}
+    replicate = replicate_column(x for x, own in cells.items() if len(set(own)) > 1)
+    blocks = {replicate: cells[replicate]} if replicate else {}
+    places = {x: cells[x] for x in axes(plots) or ()}
+
+    def distinct(columns: dict[str, list[str]]) -> int:
+        return len(set(zip(*columns.values(), strict=True)))
+
+    if replicate and distinct(places) < distinct(places | blocks):
+        places = {
+            x: list(map(repr, zip(cells[replicate], y, strict=True))) for x, y in places.items()
+        }
+    levels = {x: np.unique(y, return_inverse=True)[1] for x, y in (blocks | places).items()}
+    return {title: x for title, x in levels.items() if 1 < x.max() + 1 < len(plots)}
 
 
 def _meaning(heritability: float) -> str:

@@ -12,7 +12,8 @@ from wheatdet.results.records import EarsCounted
 from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.dates import column_dates, is_iso
 from wheatdet.trials.ears import GroundCount
-from wheatdet.trials.layout import Layout
+from wheatdet.trials.layout import Layout, PlotKey
+from wheatdet.trials.layouts.roles import is_filler
 
 _COLUMNS = {
     "plot": ("plot_id", "plot_name"),
@@ -30,24 +31,36 @@ def new_ground_counts(library: Library, where: Whereabouts, typed: bool) -> list
         return []
     if not library.layout:
         raise UserError("--ground-counts are of plots, so they need a layout as --plots.")
-    counts = _read(path, library, library.layout)
+    counts = _read(path, library, library.layout, typed)
     return [EarsCounted(counts)] if counts != library.ground_counts else []
 
 
-def _read(path: Path, library: Library, layout: Layout) -> list[GroundCount]:
-    optional = dict.fromkeys(["date", *(x for x in layout.site_columns if x.lower() != "date")], ())
+def _read(path: Path, library: Library, layout: Layout, typed: bool) -> list[GroundCount]:
+    """Unless it was `typed` just now, a plot that the layout has lost is no obstacle."""
+    sites = [x for x in layout.site_columns if x.lower() != "date"]
+    optional: dict[str, tuple[str, ...]] = {"date": ()}
+    optional |= dict.fromkeys(sites, () if sites[1:] else ("site", "location"))
     table = read_table(path, _COLUMNS, optional, library.options.encoding)
+    table.cells["ears_per_m2"] = ["" if x == "NA" else x for x in table.text("ears_per_m2")]  # R's
     ears, dates = table.numbers("ears_per_m2", required=False), column_dates(table.text("date"))
     earlier, visits = {x.plot: x.date for x in library.ground_counts}, defaultdict(set)
     for match in library.matches.values():
         visits[library.plot_key(match.plot).site if library.matcher else None].add(match.date)
     counts = []
     for row in np.flatnonzero(~np.isnan(ears)).tolist():  # an empty cell was not counted
+        if is_filler(name := table.text("plot")[row]) and name not in layout.labels:
+            continue
         if not 0 <= ears[row] <= _MOST_EARS:
             raise UserError(f"{table.where(row)}: ears_per_m2 must be from 0 to {_MOST_EARS:,}.")
         if (date := dates[row]) and not is_iso(date):
             raise UserError(f"{table.where(row)}: write the date as year-month-day, not {date}.")
-        key = layout.keys[_plot_of(table, row, library, layout)]
+        try:
+            key = layout.keys[_plot_of(table, row, library, layout)]
+        except UserError:
+            if typed:
+                raise
+            counts.append(GroundCount(PlotKey("", f"{name} (row {table.lines[row]})"), date, 0))
+            continue
         days = visits[key.site if library.matcher else None]
         days = days - {""} or days
         if not date and len(days) > 1 and key not in earlier:
@@ -65,6 +78,8 @@ def _read(path: Path, library: Library, layout: Layout) -> list[GroundCount]:
 
 def _plot_of(table: Table, row: int, library: Library, layout: Layout) -> int:
     name, site = table.text("plot")[row], [table.text(x)[row] for x in layout.site_columns]
+    if name.removesuffix(".0").isdecimal():  # pandas writes 7 as 7.0 in a column with gaps
+        name = name if name in layout.labels else name.removesuffix(".0")
     label = f"{name} ({', '.join(site)})" if any(site) else name
     plot = layout.labels.index(label) if label in layout.labels else None
     if plot is None and library.matcher:

@@ -19,7 +19,8 @@ _FILLER_WORDS = set("no nr num number n field observation db experimental plotno
 _GENOTYPES = (
     "genotype germplasm accession variety cultivar line hybrid sorte variété entry treatment"
 )
-_REPLICATES = "replicate rep replication repetition répétition wiederholung wdh block bloc bloque"
+_REPLICATES = """replicate rep reps replication repetition répétition wiederholung wdh
+block blk bloc bloque"""
 _NOT_A_PLOT = re.compile(
     r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty|total|sum|mean|average)s?[\d_ ]*"
     r"|x|\W*"
