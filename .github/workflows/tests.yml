@@ -25,9 +25,20 @@ jobs:
       WHEATDET_REQUIRE_KERNELS: ${{ matrix.kernels }}
       PYTHONUTF8: "1"
     steps:
+      - run: git config --global core.autocrlf false # the formatters expect LF
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --no-cache-dir --editable ".[dev]"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: npm ci --no-audit --no-fund
+      - run: ruff check .
+      - run: ruff format --check .
+      - run: mypy --platform linux
+      - run: lint-imports
+      - run: npx biome ci --error-on-warnings
+      - run: npx tsc
       - run: python -m pytest -n auto --maxprocesses 4 --dist worksteal

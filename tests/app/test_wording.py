@@ -12,7 +12,7 @@ REACHED = ("app", "counting", "results", "trials", "jobs/counting", "data/tables
 # The page has no such setting, or checks it first.
 NOT_FROM_THE_PAGE = (
     "--tile|--device|--crs|--rows|--corners|--quadrats|--port|--date must|the scale changed|"
-    "holds an earlier count, which|wheatdet evaluate"
+    "holds an earlier count, which|wheatdet evaluate|--ground-counts"
 )
 
 
