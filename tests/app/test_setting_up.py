@@ -154,3 +154,16 @@ def test_a_mosaic_and_its_geopackage(page, serve, demo_model, ogrinfo, tmp_path)
     press(page, "Preview")
     apply(page)
     assert 0 < agree() < 0.6 * west
+
+
+def test_the_fast_model_is_chosen_from_a_list(page, serve, tmp_path):
+    write_field(tmp_path / "card/a.jpg")
+    page.goto(serve().address)
+    press(page, "Count photos")
+    drop(page, tmp_path / "card")
+    page.get_by_text("I know the size of a pixel").click()
+    page.locator("input[name=gsd_mm]").fill("0.3")
+    page.get_by_text("The fast model").click()
+    press(page, "Preview")
+    apply(page)
+    says(page, "Counted with the fast model")

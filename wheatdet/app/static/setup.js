@@ -1,6 +1,7 @@
 import { post } from "./api.js";
 import { h, setTrail } from "./dom.js";
 import { FormState } from "./form.js";
+import { BUNDLED, FAST, modelFields } from "./models.js";
 import { previewCard } from "./preview.js";
 import { dateField, layoutStep, photoFields, scaleStep, showForm, step } from "./steps.js";
 
@@ -51,12 +52,7 @@ export async function setupScreen(page) {
     step(
       "Results",
       form.path("out", "Results", "A new folder"),
-      h(
-        "details",
-        "",
-        h("summary", "", "A model of your own"),
-        form.path("model", "Model", "Its file"),
-      ),
+      modelFields(form, [["", BUNDLED], FAST]),
     ),
   );
   suggest();

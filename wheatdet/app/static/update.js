@@ -2,6 +2,7 @@
 import { announce, get, post } from "./api.js";
 import { h, setTrail } from "./dom.js";
 import { FormState } from "./form.js";
+import { BUNDLED, FAST, modelFields } from "./models.js";
 import { previewCard } from "./preview.js";
 import { dateField, layoutStep, photoFields, scaleStep, showForm, step } from "./steps.js";
 
@@ -44,27 +45,18 @@ export async function updateScreen(page, id, recount, offer) {
 
 /** @param {FormState} form @param {Settings} saved */
 function modelStep(form, saved) {
-  const choices = [
-    ["", `The same: ${saved.model}`],
-    ["bundled", "The bundled model, which is the most accurate"],
-    ["fast", "The fast model, for large mosaics and slow computers"],
-    ...saved.models.map((path) => [path, `Calibrated here: ${path.split("/").pop()}`]),
-  ].map(([model, label]) => {
-    const radio = h("input", { type: "radio", name: "known" });
-    radio.onchange = () => form.set({ model });
-    const follow = () => Object.assign(radio, { checked: form.values.model === model });
-    form.listeners.push(follow);
-    return h("label", "choice", follow(), label);
-  });
+  const calibrated = saved.models.map((path) => [
+    path,
+    `Calibrated here: ${path.split("/").pop()}`,
+  ]);
   return step(
     "With which model?",
-    choices,
-    h(
-      "details",
-      "",
-      h("summary", "", "A model of your own"),
-      form.path("model", "Model", "Its file"),
-    ),
+    modelFields(form, [
+      ["", `The same: ${saved.model}`],
+      ["bundled", BUNDLED],
+      FAST,
+      ...calibrated,
+    ]),
     h(
       "p",
       "quiet",

@@ -10,7 +10,7 @@ import numpy as np
 from wheatdet.data.boxes import areas, as_boxes
 from wheatdet.data.tables.cells import plain_text
 from wheatdet.data.tables.reading import Table, read_table
-from wheatdet.results.migrations.format2 import Job, Piece, Row, State, Stored, read_settings
+from wheatdet.results.migrations.format2_files import Job, Piece, Row, State, Stored, read_settings
 from wheatdet.results.options import Options
 
 _RESULTS = "heads area_m2 heads_per_m2 coverage status heads_low heads_high note".split()

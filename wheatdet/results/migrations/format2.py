@@ -1,6 +1,5 @@
-"""From format 2 to 3. 0.2.0 stored its rows, and a journal of pieces under keys of their paths."""
+"""From format 2 to 3. What 0.2.0 stored becomes records."""
 
-import json
 import math
 import os
 import re
@@ -8,24 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from wheatdet.counting.figures import Figures
 from wheatdet.counting.ground import GroundScale
-from wheatdet.counting.quadrat.geometry import Quadrat
 from wheatdet.counting.review.reasons import because
 from wheatdet.data.images.clues import Tags
 from wheatdet.data.images.reading import may_have_pages, pages_of
-from wheatdet.data.images.resampling import Window
 from wheatdet.data.tables.reading import has_columns, read_table
-from wheatdet.errors import DamageError, UserError
+from wheatdet.errors import UserError
 from wheatdet.results import records as new
 from wheatdet.results.blobs import Blob
 from wheatdet.results.corrections import Corrections
 from wheatdet.results.library import Library
 from wheatdet.results.log import Lines
+from wheatdet.results.migrations.format2_files import Piece, Row, State, Stored
 from wheatdet.results.migrations.sentences import reasons_in
 from wheatdet.results.options import FILES, Options
 from wheatdet.results.whereabouts import Whereabouts, file_id
@@ -34,146 +30,8 @@ from wheatdet.trials.layout import Layout
 from wheatdet.trials.layouts.plot_files import read_layout
 from wheatdet.trials.layouts.roles import id_rank, with_sites
 
-Kind = TypeVar("Kind")
 _SERIES = "earlier"
 _BUNDLED_WITH_0_1_0 = "c53b8d23f35794e8a8f6b0d02e8c5fdaf18a477b069c02887680261ba7f7ab9f"
-
-
-class Row(msgspec.Struct, frozen=True):
-    """Of an image or a plot."""
-
-    heads: int | None = None
-    heads_inside: float = 0.0
-    area_m2: float | None = None
-    interval: tuple[int, int] | None = None
-    note: str = ""
-    area_note: str = ""
-    date: str = ""
-    record: str = ""
-    path: str = ""
-    page: int | None = None
-    picture: str = ""
-    scale: float | None = None
-    size: tuple[int, int] | None = None
-    frame: Quadrat | None = None
-    confidence: float | None = None
-    is_mosaic: bool = False
-    repeats: str = ""
-    taken: str = ""
-    given_date: str = ""
-    tagged_plot: str = ""
-    codes: list[str] | None = None
-    attributes: dict[str, str] = {}
-    coverage: float | None = None
-    raster: str | None = None
-    outline: list[tuple[float, float]] = []
-
-    @property
-    def name(self) -> str:
-        return self.path if self.page is None else f"{self.path}#page={self.page + 1}"
-
-    @property
-    def photo(self) -> str:
-        return self.picture or f"unknown {self.name}"
-
-    @property
-    def figures(self) -> Figures | None:
-        own = (self.heads_inside, self.area_m2, self.interval)
-        return None if self.heads is None else Figures(self.heads, self.heads, *own)
-
-
-class Traits(msgspec.Struct):
-    size: float | None
-    sketch: str
-
-
-class Piece(msgspec.Struct):
-    key: str
-    candidates: bytes | None = None
-    threshold: float = 0.0
-    ground: Window | None = None
-    side: float = 0.0
-    row: Row | None = None
-    traits: Traits | None = None
-    frame: Quadrat | None = None
-    value: str | list[str] | None = None
-
-
-class Match(msgspec.Struct):
-    plot: int | None
-    date: str
-
-
-class Matches(msgspec.Struct):
-    of_photos: list[Match]
-    id_column: str
-
-
-class State(msgspec.Struct):
-    images: list[Row]
-    plots: list[Row]
-    layout: Layout | None = None
-    threshold: float | None = None
-    spread: dict[str, float] | None = None
-    synthetic: bool = False
-    method: dict[str, str] = {}
-    matches: Matches | None = None
-
-
-class Settings(msgspec.Struct):
-    model: str
-    threshold: float
-    scale: str | float
-    tile: int
-    tta: bool
-    gsd_mm: float | None = None
-    area_m2: float | None = None
-    height_m: float | None = None
-    overlays: bool | None = None  # only 0.1.0 has it here
-
-
-class Job(NamedTuple):
-    paths: list[str]
-    options: Options
-    base: str  # where they were typed, from the results
-
-
-class Stored(NamedTuple):
-    settings: Settings
-    job: Job
-    state: State | None  # None if the job was stopped
-    pieces: dict[str, Piece]
-
-
-def read_settings(root: Path) -> Settings:
-    return _read(root / ".journal/settings.json", Settings)
-
-
-def read(root: Path) -> Stored:
-    class Typed(msgspec.Struct):
-        paths: list[str]
-
-    class SavedJob(msgspec.Struct):
-        options: Options
-        base: str
-
-    class SavedPaths(msgspec.Struct):
-        options: Typed
-
-    saved, typed = (root / ".journal/job.json", root / ".journal/results.json")
-    own = _read(saved, SavedJob)
-    job, pieces = Job(_read(saved, SavedPaths).options.paths, own.options, own.base), {}
-    for path in sorted(root.glob(".journal/[0-9]*.jsonl")):
-        for line in path.read_bytes().splitlines():
-            with suppress(ValueError, msgspec.ValidationError):  # cut short; or missed below
-                if not line.startswith(b'{"error"'):
-                    piece = msgspec.convert(json.loads(line), Piece)
-                    pieces[piece.key] = piece
-    state = _read(typed, State) if typed.exists() else None
-    for row in [*state.images, *state.plots] if state else []:
-        if row.record and (row.record not in pieces or pieces[row.record].candidates is None):
-            raise _damaged(root / ".journal/0.jsonl")
-    return Stored(read_settings(root), job, state, pieces)
 
 
 def as_lines(root: Path, stored: Stored) -> Lines:
@@ -384,19 +242,3 @@ def _skipped(root: Path, base: Path, where: Whereabouts) -> dict[str, tuple[str,
         return {}
     rows = zip(*map(read_table(root / "skipped.csv", columns).text, columns), strict=True)
     return {where.stored(base / x): (x, why) for x, why in rows}
-
-
-def _read(path: Path, kind: type[Kind]) -> Kind:
-    try:
-        return msgspec.convert(json.loads(path.read_bytes()), kind)
-    except (FileNotFoundError, ValueError, msgspec.ValidationError):
-        raise _damaged(path) from None
-
-
-def _damaged(path: Path) -> DamageError:
-    return DamageError(
-        f"{path} is damaged. Restore it from a backup, or count again with --overwrite, which "
-        "keeps the corrections.",
-        "damaged",
-        path,
-    )

@@ -23,9 +23,9 @@ def is_earlier(root: Path) -> bool:
 def open_log(root: Path) -> Log:
     if not is_earlier(root):
         return Log(root)
-    from wheatdet.results.migrations import format1, format2
+    from wheatdet.results.migrations import format1, format2, format2_files
 
-    stored = format1.read(root) if format1.is_format1(root) else format2.read(root)
+    stored = format1.read(root) if format1.is_format1(root) else format2_files.read(root)
     return Log(root, format2.as_lines(root, stored))
 
 
