@@ -36,6 +36,7 @@ _GLANCE = 320  # pixels; a frame that the user did not mention is looked for onl
 _MOST_OF_THE_PHOTO = 0.8
 _LARGEST_SEARCHED = 2100  # pixels of the longer side; a huge photo is seldom counted so finely
 _NEAR_SCALE = 0.03
+_FAINTEST = 0.1  # the score of the weakest candidate that is kept for a person to accept
 
 
 def inside(found: Detections, quadrat: Quadrat | None) -> Detections:
@@ -60,6 +61,10 @@ class Count:
     thumbnail: bytes = b""
     quadrat: Quadrat | None = None  # if it is doubtful, there is no area
     looked: Window | None = None  # the part around it that has candidates; None is all
+
+    def kept_candidates(self) -> Detections:
+        """The heads, and the weaker candidates that a person may still accept."""
+        return self.candidates.above(min(_FAINTEST, self.threshold))
 
     @property
     def counted(self) -> Detections:

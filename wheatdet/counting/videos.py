@@ -26,7 +26,6 @@ from wheatdet.walks.frames import chosen_frames
 from wheatdet.walks.links import Move
 
 _PREVIEW = 40_000  # pixels
-_FAINTEST = 0.1  # results keep no weaker candidates, and a long video has very many
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ def counted_frames(
         for frame in chosen_frames(opened):
             picture = Photo(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB))
             count = with_alley_doubts(counter.count(picture, ground))
-            kept = count.candidates.above(min(_FAINTEST, count.threshold))
+            kept = count.kept_candidates()  # a long video has very many weaker ones
             count = replace(count, candidates=kept, reasons=(*count.reasons, *_hidden(picture)))
             small = shrunk(frame.pixels, _PREVIEW)
             preview = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()

@@ -25,7 +25,6 @@ from wheatdet.walks.features import Features
 from wheatdet.walks.links import Link
 
 FORMAT = 3
-FAINTEST = 0.1  # the score of the weakest candidate that is kept for a person to accept
 
 PhotoId = str  # of a file's content, and of its page
 Place = tuple[str, int | None]  # a file, and a page if it has several
@@ -64,7 +63,7 @@ class Tally(Part, frozen=True):
 
     @classmethod
     def of(cls, count: Count, info: ModelInfo) -> Self:
-        packed = Blob.of(count.candidates.above(min(FAINTEST, count.threshold)), info.classes)
+        packed = Blob.of(count.kept_candidates(), info.classes)
         side = info.head_px / count.scale
         found = StoredDetections(packed, count.threshold, count.ground, side, tuple(info.classes))
         return cls(count.figures, count.reasons, found, count.confidence, count.fitting_gsd_mm)
