@@ -135,7 +135,7 @@ class Views:
             "size": shown.size.tolist(),
             "heads": shown.to_page(marks.boxes),
             "by_hand": marks.by_hand.tolist(),
-            "class_of": corrected(row.tally, marks).class_names(),
+            "class_of": corrected(row.tally, marks).class_names() if found.classes else [],
             "faint": shown.to_page(faint),
             "side": float(np.median(areas(marks.boxes)) ** 0.5)
             if len(marks.boxes) > 2

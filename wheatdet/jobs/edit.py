@@ -114,8 +114,8 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
             raise UserError(
                 "Those corners do not make a frame: one is inside, or in line."
             ) from None
-    marks = results.marks(subject)
-    classes = corrected(subject.tally, marks).class_names()
+    marks, known = results.marks(subject), subject.tally.detections.classes
+    classes = corrected(subject.tally, marks).class_names() if known else []
     if action == "check":
         return marks.snapshot(_ground_shown(results, subject), classes)
     if action == "add":
@@ -124,7 +124,7 @@ def _steps(results: CountResults, subject: Subject, change: Change) -> list[Step
         raise UserError(_CHANGED)
     box = marks.boxes[head := marks.overlap(change.box).argmax()].tolist()
     if action == "class":
-        if change.class_name not in subject.tally.detections.classes:
+        if change.class_name not in known:
             raise UserError(f"The model has no class {change.class_name}.")
         return [Step("class", box, change.class_name)]
     steps = [marks.step("remove", box)]

@@ -41,7 +41,7 @@ def _ears(name: str, part: int, meaning: str) -> Column[PlotRow]:
     def value(row: PlotRow) -> float | None:
         return row.ears[part] if row.ears else None
 
-    return Column(name, float, value, meaning, lambda x: x.ear_lines is not None)
+    return Column(name, float, value, meaning)
 
 
 def _of_class(name: str) -> Column[Row]:
@@ -90,6 +90,8 @@ OF_PLOTS: tuple[Column[PlotRow], ...] = (
     *_FIGURES,
     _own("coverage", float, "The share of the plot, or of its photos, that was counted."),
     *(_STATUS, *_INTERVAL, _NOTE, *_CORRECTED, *_LAST),
+)
+_OF_EARS = (
     _ears("ears_per_m2", 0, "All ears, hidden ones too, as the ground counts suggest."),
     _ears("ears_low", 1, "The low end of its 90% interval."),
     _ears("ears_high", 2, "Its high end."),
@@ -101,8 +103,12 @@ def image_columns(summary: Summary) -> list[Column[ImageRow]]:
 
 
 def plot_columns(summary: Summary) -> list[Column[PlotRow]]:
-    own = (x for x in OF_PLOTS if x.needs(summary))
-    return [*layout_columns(summary), *own, *map(_of_class, summary.classes)]
+    return [*layout_columns(summary), *(x for x in _results(summary) if x.needs(summary))]
+
+
+def _results(summary: Summary) -> list[Column[PlotRow]]:
+    ears = () if summary.ear_lines is None else _OF_EARS
+    return [*OF_PLOTS, *ears, *map(_of_class, summary.classes)]
 
 
 def layout_columns(summary: Summary) -> list[Column[PlotRow]]:
@@ -112,12 +118,7 @@ def layout_columns(summary: Summary) -> list[Column[PlotRow]]:
         name = f"plot_{title}" if title.lower() in taken else title
         return Column(name, str, lambda row: row.attributes[title], "")
 
-    taken = {
-        *(x.name for x in OF_PLOTS if x.needs(summary) or "ears" not in x.name),
-        *(f"class_{x}".lower() for x in summary.classes),
-        "fid",
-        "geom",
-    }
+    taken = {*(x.name.lower() for x in _results(summary)), "fid", "geom"}
     return list(map(column, summary.plots[0].attributes))
 
 
