@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
-from tests.helpers import rows, write_field, write_text
+import wheatdet
+from tests.helpers import rows, write_book, write_field, write_text
 
 LAYOUT = [
     f"{site},{101 + n},{'=abc'[n % 4]},{n // 4}" for site in ("North", "South") for n in range(8)
@@ -47,6 +49,38 @@ def test_the_tables_rank_the_genotypes(count, cli):
     )
     cli("report", "out")
     assert not Path("out/trial.csv").exists() and not Path("out/genotypes.csv").exists()
+
+
+def test_treatments_have_rows_of_their_own_in_the_files_and_in_pandas(count):
+    arguments = write_trial()
+    lines = (f"{101 + n},{'ab'[n % 2]},{n // 4},{120 * (n // 2 % 2)}" for n in range(8))
+    write_text(Path("layout.csv"), "plot,genotype,rep,nitrogen", *lines)
+    count(*arguments)
+    assert [(x["nitrogen"], x["plots"]) for x in rows("out/trial.csv")] == [
+        ("0", "4"),
+        ("120", "4"),
+    ]
+    assert "Genotypes, nitrogen=120 2026-06-15" in Path("out/report.html").read_text("utf-8")
+    job = wheatdet.report("out")
+    for name in ("trial", "genotypes"):
+        written = pd.read_csv(f"out/{name}.csv", dtype={"nitrogen": str})
+        pd.testing.assert_frame_equal(job.to_pandas(name), written, rtol=1e-4)
+    with pytest.raises(wheatdet.UserError, match="repeats no genotype"):
+        wheatdet.report("out", genotype_column="-").to_pandas("trial")
+
+
+def test_no_sheet_of_ground_counts_is_dropped_silently(count, cli):
+    count(*write_trial())
+    titles = ["site", "plot", "ears_per_m2"]
+    ears = [["North", x["plot"], 1.5 * float(x["heads_per_m2"])] for x in rows("out/plots.csv")]
+    sheets = {"Ann": [titles, *ears[:3]], "Bo": [titles, *ears[3:6]], "Empty": []}
+    write_book("ears.xlsx", **sheets, Bare=ears[6:], Old=[titles, ["North", 101, 5]])
+    (book := openpyxl.load_workbook("ears.xlsx"))["Old"].sheet_state = "hidden"
+    book.save("ears.xlsx")
+    said = " ".join(cli("report", "out", "--ground-counts", "ears.xlsx").split())
+    assert "in 6 plots: R² 1.00" in said and "ears_per_m2: Bare, Old." in said
+    write_book("ears.xlsx", June=[titles, *ears], July=[titles, *ears])
+    assert "sheet July, row 2" in cli("report", "out", status=2)
 
 
 def test_ground_counts_stay_with_their_visit(count, cli):

@@ -8,6 +8,8 @@ from scipy import stats
 from tests.helpers import rows
 from wheatdet.counting.figures import Figures
 from wheatdet.counting.review.reasons import because
+from wheatdet.reports.genotype_tables import as_in_csv, genotype_tables
+from wheatdet.results.summary import Summary
 from wheatdet.trials.ears import GroundCount, with_ears
 from wheatdet.trials.genotypes import analyse
 from wheatdet.trials.layout import PlotKey
@@ -31,10 +33,8 @@ def plot(number, value, **attributes):
 
 def trial(name):
     own = [x for x in PLOTS if x["trial"] == name]
-    return [
-        plot(n, float(x["heads"]), **{y: x[y] for y in ("genotype", "rep", "row", "column")})
-        for n, x in enumerate(own)
-    ]
+    titles = [x for x in ("genotype", "rep", "block", "row", "column") if own[0][x]]
+    return [plot(n, float(x["heads"]), **{y: x[y] for y in titles}) for n, x in enumerate(own)]
 
 
 @pytest.mark.parametrize("name", dict.fromkeys(x["trial"] for x in PLOTS))
@@ -89,6 +89,46 @@ def test_rows_that_each_replicate_numbers_anew_are_its_own():
     )
 
 
+def with_columns(plots, more):
+    return [
+        msgspec.structs.replace(x, attributes=x.attributes | more(n, x.attributes))
+        for n, x in enumerate(plots)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("title", "reps_run_on"), [("N rate", False), ("Irrigation", True), ("Row spacing", False)]
+)
+def test_each_treatment_is_analysed_by_itself(title, reps_run_on):
+    low, rng = trial("balanced"), np.random.default_rng(0)
+    high = [plot(f"h{n}", x.heads + rng.normal(200, 20), **x.attributes) for n, x in enumerate(low)]
+    high = with_columns(high, lambda _, x: {"rep": str(int(x["rep"]) + 3 * reps_run_on)})
+    both = with_columns(low + high, lambda n, _: {title: "low" if n < len(low) else "high"})
+    visits = analyse(both[1:], density)
+    assert [x.plot.visit for x in visits] == [f"{title}=low", f"{title}=high"]
+    for visit, own in zip(visits, (low[1:], high), strict=True):
+        assert visit.ranking == analyse(own, density)[0].ranking
+
+
+@pytest.mark.parametrize("name", ["balanced", "checks_only", "alpha", "augmented"])
+def test_what_only_describes_the_plots_is_no_treatment(name):
+    rng, plots = np.random.default_rng(0), trial(name)
+
+    def described(number, own):
+        return {
+            "treatment": f"Line {own['genotype']}",
+            "seed rate": str(300 + int(own["genotype"]) % 3),
+            "plant density": str(rng.integers(200, 210)),
+            "lodged": str(rng.integers(2)),
+            "scored by": "AB"[int(own["rep"]) % 2],
+            "half": str(number // 10 % 2),
+            "plot name": f"P{number}",
+        }
+
+    (visit,) = analyse(with_columns(plots, described), density)
+    assert visit.ranking == analyse(plots, density)[0].ranking
+
+
 @pytest.mark.parametrize(
     ("lines", "values", "words"),
     [
@@ -116,6 +156,18 @@ def test_more_photos_are_advised_where_the_error_lies_between_photos(of_photos, 
             msgspec.structs.replace(plot(number, own.mean(), line=number // 2), photos=photos)
         )
     assert words in analyse(plots, density)[0].verdict
+
+
+def test_a_genotype_s_classes_are_shares_of_all_its_usable_heads():
+    def sick(number, line, heads, blighted, **more):
+        own = Figures(heads, heads, heads, 1, classes={"ok": heads - blighted, "ill": blighted})
+        return msgspec.structs.replace(plot(number, 0, line=line), figures=own, **more)
+
+    plots = [sick(0, "a", 100, 10), sick(1, "A", 300, 90), sick(2, "a", 9, 9, excluded=True)]
+    plots += [plot(n, 0, line="b") for n in (3, 4)]
+    summary = Summary({}, {}, plots, [], [], classes=("ok", "ill"))
+    means = as_in_csv("genotypes", genotype_tables(summary, analyse(plots, density))["genotypes"])
+    assert [x[-2:] for x in means] == [["share_ok", "share_ill"], [0.75, 0.25], [None, None]]
 
 
 def test_the_line_of_ears_and_its_intervals():

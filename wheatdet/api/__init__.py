@@ -25,7 +25,7 @@ from wheatdet.jobs.counting.request import CountJob
 from wheatdet.jobs.inputs import describe, find_inputs
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.models.ensembles import read_models
-from wheatdet.results.options import OF_THE_LAYOUT, SCALES, Options
+from wheatdet.results.options import OF_THE_LAYOUT, ROLES, SCALES, Options
 from wheatdet.walks.container import is_video
 
 PathLike = str | Path
@@ -130,7 +130,7 @@ def report(
     results: PathLike, *, plots: PathLike | None = None, overlays: bool = False, **options: Any
 ) -> JobSummary:
     """`wheatdet report`, with its options: rebuild a count's tables, and return the rows."""
-    if unknown := options.keys() - {*OF_THE_LAYOUT, *SCALES, "ground_counts"}:
+    if unknown := options.keys() - {*OF_THE_LAYOUT, *ROLES, *SCALES, "ground_counts"}:
         raise TypeError(f"report() got an unexpected keyword argument {min(unknown)!r}")
     typed = Options.of(plots=plots, overlays=overlays or None, **options)
     return JobSummary.of(run_report(Path(results), typed))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 from PIL import Image
@@ -19,15 +19,20 @@ from wheatdet.counting.review.reasons import Reason
 from wheatdet.counting.sources import ImageSource
 from wheatdet.errors import UserError
 from wheatdet.reports import overlays
+from wheatdet.reports.attention import figure_of
 from wheatdet.reports.columns import image_columns, plot_columns
+from wheatdet.reports.genotype_tables import as_in_csv, genotype_tables
 from wheatdet.reports.walk_picture import draw_walk, from_preview
 from wheatdet.results.summary import Summary
+from wheatdet.trials.genotypes import analyse
 from wheatdet.trials.rows import ImageRow
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from wheatdet.counting.videos import CountedVideo
+
+_Table = Literal["images", "plots", "trial", "genotypes"]
 
 _IN_A_NOTEBOOK = 1024  # pixels
 _TYPES = {int: "Int64", float: "float64", bool: "bool"}  # a missing count is not 0
@@ -143,15 +148,22 @@ class JobSummary(Summary):
     def of(cls, summary: Summary) -> Self:
         return cls(**_values(summary))
 
-    def to_pandas(self, table: Literal["images", "plots"] = "images") -> "DataFrame":
-        """The rows of `counts.csv`, or of `plots.csv`."""
+    def to_pandas(self, table: _Table = "images") -> "DataFrame":
+        """The rows of `counts.csv`, or of the CSV file that is named."""
         if table == "images":
             return _frame(image_columns(self), self.images)
-        if table != "plots":
-            raise UserError(f"The table must be images or plots, not {table!r}.")
+        if table not in get_args(_Table):
+            raise UserError(f"The table must be images, plots, trial or genotypes, not {table!r}.")
         if not self.plots:
             raise UserError("This count has no plots. Give it a layout, as plots=.")
-        return _frame(plot_columns(self), self.plots)
+        if table == "plots":
+            return _frame(plot_columns(self), self.plots)
+        if not (tables := genotype_tables(self, analyse(self.plots, figure_of(self)[1]))):
+            raise UserError(f"There is no {table} table, because the layout repeats no genotype.")
+        titles, *rows = as_in_csv(table, tables[table])
+        return _pandas().DataFrame(
+            [[np.nan if x is None else x for x in row] for row in rows], columns=titles
+        )
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from PIL import Image
 
-from wheatdet.counting.figures import Figures
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
 from wheatdet.reports.attention import attention, figure_of
@@ -46,7 +45,7 @@ def count_page(results: CountResults, visits: list[Visit], notes: list[str]) -> 
         visits=visits,
         ears=list(map(charts.ear_chart, summary.ear_lines or ())),
         agreement=statistics.agreement(plots, value),
-        classes=Figures.total(summary.counted).classes,
+        classes=summary.total.classes,
         colours=overlays.class_colours(summary.classes),
         flagged=attention(summary),
         pictures=_pictures(summary, results),

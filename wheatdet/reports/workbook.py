@@ -20,7 +20,7 @@ Cells = Sequence[Cell]
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,9})?")
 _TENTHS = "heads_per_m2 ears_per_m2 ears_low ears_high mean standard_error low high".split()
-_SHARES = ("cv", "heritability")
+_SHARE = re.compile("cv|heritability|share_.+")
 _WIDEST = 70
 _MEANINGS = {
     "Plots": "A plot's photos of one date are added up: all their heads over all their area.",
@@ -77,7 +77,7 @@ def _write_sheet(book: Any, name: str, rows: Iterator[Cells]) -> None:
     tenths = book.add_format({"num_format": "0.0"})
     orange = book.add_format({"num_format": "0.0", "bg_color": "#ffd9a8"})
     hundredths = book.add_format({"num_format": "0.00"})
-    styles = [tenths if x in _TENTHS else hundredths if x in _SHARES else None for x in titles]
+    styles = [tenths if x in _TENTHS else _SHARE.fullmatch(str(x)) and hundredths for x in titles]
     if name == "By date":
         styles = [tenths if str(x)[:1].isdigit() or x == "heads_per_m2" else None for x in titles]
     widths, last = [len(str(x)) + 2 for x in titles], 0

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import filelock
 import numpy as np
 
-from wheatdet.data.tables.cells import as_csv, plain_text, safe_text
+from wheatdet.data.tables.cells import as_csv, plain_text, safe_text, whole
 from wheatdet.data.tables.reading import Table, read_table
 from wheatdet.errors import UserError
 from wheatdet.files import locked, replacing
@@ -167,7 +167,7 @@ def _edits_in(table: Table) -> list[Edit]:
     for row, key in enumerate(
         zip(table.numbers("edit").astype(int).tolist(), targets, strict=True)
     ):
-        action, value = text["action"][row].casefold(), _whole(text["value"][row])
+        action, value = text["action"][row].casefold(), whole(text["value"][row])
         if action not in _ACTIONS:
             raise UserError(f"{table.where(row)}: the action {action!r} is unknown.")
         if any(x != x for x in boxes[row][: _ACTIONS[action]]):
@@ -181,17 +181,12 @@ def _edits_in(table: Table) -> list[Edit]:
             own[0] = Step("check", value=AS_THEY_ARE)
         corners, wanted = sum(x.action == "corner" for x in own), table.text("rows")[first[key]]
         crops = Counter(x.value for x in own if x.action == "crop").values()
-        if _whole(wanted) not in ("", str(len(own))) or not {corners, *crops} <= {0, 4}:
+        if whole(wanted) not in ("", str(len(own))) or not {corners, *crops} <= {0, 4}:
             raise UserError(
                 f"{table.where(first[key])}: edit {key[0]} should have {wanted or 4} rows, and has "
                 f"{len(own)}. Delete its rows; or, if you meant that, empty their column rows."
             )
     return [Edit(*key, _in_order(steps[key])) for key in sorted(steps)]
-
-
-def _whole(cell: str) -> str:
-    """pandas writes 7 as 7.0 in a column with gaps."""
-    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def _in_order(steps: list[Step]) -> list[Step]:

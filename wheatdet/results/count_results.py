@@ -1,5 +1,6 @@
 """A results folder, opened: its records, its corrections, and what follows from them."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -43,6 +44,10 @@ class Published(msgspec.Struct):
         with suppress(OSError, ValueError, msgspec.ValidationError):
             return msgspec.convert(json.loads((root / PUBLISHED).read_bytes()), cls)
         return cls()
+
+    @staticmethod
+    def mark(*values: object) -> str:
+        return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 
 class CountResults:

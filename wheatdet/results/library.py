@@ -107,8 +107,8 @@ class Library:
         self.all_entries = self._completed()
         self.entries = [x for x in self.all_entries if x.count or not x.gone]  # those with a row
         self.options = self.settings.options
-        ears = (x.counts for x in reversed(records) if isinstance(x, stored.EarsCounted))
-        self.ground_counts = next(ears, []) if self.options.ground_counts else []
+        ears = (x for x in reversed(records) if isinstance(x, stored.EarsCounted))
+        self.ears = next(ears, None) if self.options.ground_counts else None
         self.layout = self.layout_read.layout if self.layout_read else None
 
     def identity(self, photo: PhotoId) -> PhotoId:

@@ -224,6 +224,7 @@ class LayoutRead(Record, frozen=True):
 
 class EarsCounted(Record, frozen=True):
     counts: list[GroundCount]
+    notes: list[str] = []
 
 
 class Counted(Record, frozen=True):

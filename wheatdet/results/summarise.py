@@ -86,9 +86,9 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
             "The plots are as 0.1.0 left them. Give the layout for corrections to reach them."
         )
     ear_lines = None
-    if library.ground_counts:
-        plots, ear_lines, more = with_ears(plots, library.ground_counts)
-        notes += more
+    if library.ears:
+        plots, ear_lines, more = with_ears(plots, library.ears.counts)
+        notes += [*more, *library.ears.notes]
     unplaced += [x.entry.seen.name for x in own if x.entry not in images and standing(own[x])]
     if unplaced:
         notes.append(
@@ -123,6 +123,7 @@ def summarise(library: Library, edits: Sequence[Edit]) -> Summary:
         videos,
         shares,
         ear_lines,
+        layout.site_columns if layout else (),
     )
 
 

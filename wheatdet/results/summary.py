@@ -1,5 +1,6 @@
 """A counting job's totals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ class Summary:
     videos: dict[Entry, Joined] = field(default_factory=dict)  # each by itself
     shares: dict[ImageRow, Figures] = field(default_factory=dict)  # of images that overlap
     ear_lines: list[EarLine] | None = None  # None without ground counts
+    site_columns: Sequence[str] = ()  # of the layout
 
     @cached_property
     def images(self) -> list[ImageRow]:
@@ -39,13 +41,17 @@ class Summary:
         kept = (x for x in self.images if not (x.duplicate_of or x.excluded))
         return [self.shares.get(x, x.figures) for x in kept if x.figures]
 
+    @cached_property
+    def total(self) -> Figures:
+        return Figures.total(self.counted)
+
     @property
     def failed(self) -> list[ImageRow]:
         return [row for row in self.images if row.status == "failed"]
 
     @property
     def heads(self) -> int:
-        return Figures.total(self.counted).heads
+        return self.total.heads
 
     @property
     def heads_per_m2(self) -> float | None:
@@ -56,12 +62,10 @@ class Summary:
         counted = len(self.counted)
         lines = [f"{self.heads:,} visible heads in {_many(counted, 'image')}."]
         if self.classes and self.heads:
-            each = ((x, Figures.total(self.counted).classes.get(x, 0)) for x in self.classes)
+            each = ((x, self.total.classes.get(x, 0)) for x in self.classes)
             lines.append("; ".join(f"{x}: {n:,} ({n / self.heads:.1%})" for x, n in each) + ".")
-        if self.heads_per_m2 is not None:
-            lines.append(
-                f"{self.heads_per_m2:.1f} heads per square metre, where the area is known."
-            )
+        if (density := self.heads_per_m2) is not None:
+            lines.append(f"{density:.1f} heads per square metre, where the area is known.")
         elif counted and all(y.about != "area" for x in self.images for y in x.reasons):
             lines.append(
                 "For heads per square metre, give --quadrat-m, --gsd-mm, --area-m2 or --height-m."

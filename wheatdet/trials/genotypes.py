@@ -1,18 +1,18 @@
 """For each site and date: whether the counts tell the genotypes apart, and which are best."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, harmonic_mean
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from wheatdet.trials.design import level, random_factors, treatment_columns
 from wheatdet.trials.layout import PlotKey
-from wheatdet.trials.layouts.roles import genotype_column, replicate_column
-from wheatdet.trials.places import axes
+from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.rows import PlotRow
 from wheatdet.trials.statistics import Value, agreement
 
@@ -41,6 +41,7 @@ class Visit:
     """Without `ranking`, the design supports no figure, and `verdict` says why."""
 
     plot: PlotRow  # any of them, for its site and date
+    treatments: list[str]  # the columns in which all its plots are alike, and others differ
     plots: int
     genotypes: int
     mean: float | None
@@ -48,33 +49,51 @@ class Visit:
     cv: float | None = None
     heritability: float | None = None
     ranking: list[AdjustedMean] = field(default_factory=list)  # the highest first
+    classes: dict[str, Counter[str]] = field(default_factory=dict)  # each genotype's heads
 
 
 def analyse(plots: Sequence[PlotRow], value: Value) -> list[Visit]:
     """Nothing where the layout names no genotypes. Only usable figures take part."""
     title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
     visits = defaultdict(list)
-    for plot in (x for x in plots if title and _name(x.attributes[title]) not in _UNNAMED):
+    for plot in (x for x in plots if title and level(x.attributes[title]) not in _UNNAMED):
         visits[plot.key.site, plot.date].append(plot)
-    return [_visit(visits[x], title or "", value) for x in sorted(visits)]
+    return [y for x in sorted(visits) for y in _by_treatment(visits[x], title or "", value)]
 
 
 def repeats_genotypes(visits: Sequence[Visit]) -> bool:
     return any(x.verdict != _UNREPEATED for x in visits)
 
 
-def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
-    figures: dict[PlotKey, list[float]] = defaultdict(list)
+def _by_treatment(rows: list[PlotRow], title: str, value: Value) -> Iterator[Visit]:
+    """Each is analysed as a site of its own, or its effect would count as error."""
+    treatments = treatment_columns(list({x.key: x for x in rows}.values()), title)
+    groups = defaultdict(list)
     for row in rows:
-        if row.usable and (figure := value(row)) is not None:
+        groups[tuple(level(row.attributes[x]) for x in treatments)].append(row)
+    for own in groups.values():
+        site = " ".join([own[0].key.site, *(f"{x}={own[0].attributes[x]}" for x in treatments)])
+        named = msgspec.structs.replace(own[0], key=own[0].key._replace(site=site.strip()))
+        yield _visit(own, named, treatments, title, value)
+
+
+def _visit(
+    rows: list[PlotRow], named: PlotRow, treatments: list[str], title: str, value: Value
+) -> Visit:
+    figures: dict[PlotKey, list[float]] = defaultdict(list)
+    heads: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        if row.figures and row.usable and (figure := value(row)) is not None:
             figures[row.key].append(figure)  # two flights of one day are of one plot
+            heads[level(row.attributes[title])].update(row.figures.classes)
     planned = {x.key: x for x in rows}
-    plots, values = [planned[x] for x in figures], np.array(list(map(fmean, figures.values())))
+    plots = [row for key, row in planned.items() if key in figures]
+    values = np.array([fmean(figures[x.key]) for x in plots])
     spelt = np.array([x.attributes[title] for x in plots], str)
-    _, first, genotypes = np.unique(list(map(_name, spelt)), return_index=True, return_inverse=True)
+    _, first, genotypes = np.unique(list(map(level, spelt)), return_index=True, return_inverse=True)
     names = spelt[first]
-    known = (rows[0], len(plots), len(names), float(values.mean()) if plots else None)
-    if len({_name(x.attributes[title]) for x in rows}) == len(planned):
+    known = (named, treatments, len(plots), len(names), float(values.mean()) if plots else None)
+    if len({level(x.attributes[title]) for x in rows}) == len(planned):
         return Visit(*known, _UNREPEATED)
     if len(names) < 2:
         return Visit(*known, "Fewer than two genotypes have a usable figure.")
@@ -88,7 +107,10 @@ def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
 
     from wheatdet.trials.reml import Design
 
-    factors = _factors(plots)
+    kept = [x in figures for x in planned]  # a lost plot does not change the design
+    levels = random_factors(list(planned.values())).items()
+    factors = {x: np.unique(own[kept], return_inverse=True)[1] for x, own in levels}
+    factors = {x: own for x, own in factors.items() if 1 < own.max() + 1 < len(plots)}
     try:
         with threadpool_limits(1, "blas"):  # on a busy computer, threads cost 200 times as long
             design = Design(values, genotypes, list(factors.values()))
@@ -107,30 +129,8 @@ def _visit(rows: list[PlotRow], title: str, value: Value) -> Visit:
     )
     verdict += f" The genotypes are those of the column {title}, and their means {fitted}."
     cv = variance**0.5 / float(values.mean())
-    return Visit(*known, verdict, cv, heritability, sorted(ranking, key=lambda x: -x.mean))
-
-
-def _name(cell: str) -> str:
-    """Letter case and spaces tell no two genotypes apart, except between digits."""
-    return re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", cell).casefold()
-
-
-def _factors(plots: list[PlotRow]) -> dict[str, np.ndarray]:
-    """By title. Where each replicate numbers its rows and columns anew, those are its own."""
-    cells = {title: [_name(x.attributes[title]) for x in plots] for title in plots[0].attributes}
-    replicate = replicate_column(x for x, own in cells.items() if len(set(own)) > 1)
-    blocks = {replicate: cells[replicate]} if replicate else {}
-    places = {x: cells[x] for x in axes(plots) or ()}
-
-    def distinct(columns: dict[str, list[str]]) -> int:
-        return len(set(zip(*columns.values(), strict=True)))
-
-    if replicate and distinct(places) < distinct(places | blocks):
-        places = {
-            x: list(map(repr, zip(cells[replicate], y, strict=True))) for x, y in places.items()
-        }
-    levels = {x: np.unique(y, return_inverse=True)[1] for x, y in (blocks | places).items()}
-    return {title: x for title, x in levels.items() if 1 < x.max() + 1 < len(plots)}
+    ranking.sort(key=lambda x: -x.mean)
+    return Visit(*known, verdict, cv, heritability, ranking, {x: heads[level(x)] for x in names})
 
 
 def _meaning(heritability: float) -> str:

@@ -29,10 +29,39 @@ trials <- list(
   only_replicates = counted(blocks(12, 4, 12), c(40, 30, 0, 0, 30), 0.15)
 )
 trials$only_replicates[c("row", "column")] <- ""
+trials <- lapply(trials, cbind, block = "")
+
+# Designs with blocks. `own` tells all the blocks apart, and `block` is how a layout numbers them.
+in_blocks <- function(d, own, block, sds, sd_of_blocks, lost = 0) {
+  d <- counted(cbind(d, own = own), sds, lost)
+  d$heads <- round(d$heads + rnorm(max(own) + 1, 0, sd_of_blocks)[d$own + 1])
+  cbind(d[names(d) != "own"], block = block(d$own))
+}
+unmapped <- function(d) transform(d, row = "", column = "")
+lattice <- function(...) in_blocks(blocks(30, 3, 9), 0:89 %/% 5, ...)
+checks_in_each <- function(blocks) {
+  own <- rep(seq_len(blocks) - 1, each = 10)
+  genotype <- c(replicate(blocks, sample(10)))
+  data.frame(genotype = ifelse(genotype <= 3, genotype, 100 + seq_along(own)), rep = own %/% 3,
+             row = 0, column = 0)
+}
+augmented <- function(block, sds) unmapped(in_blocks(checks_in_each(6), 0:59 %/% 10, block, sds, 40))
+trials <- c(trials, list(
+  alpha = unmapped(lattice(function(x) x %% 6, c(40, 20, 0, 0, 25), 40)),
+  alpha_lost = unmapped(lattice(identity, c(40, 20, 0, 0, 25), 40, 0.2)),
+  alpha_no_blocks = unmapped(lattice(function(x) x %% 6, c(40, 20, 0, 0, 25), 0)),
+  alpha_mapped = lattice(function(x) x %% 6, c(40, 20, 20, 20, 25), 30, 0.1),
+  augmented = augmented(function(x) x %% 3, c(60, 30, 0, 0, 20)),
+  # Here `rep` only numbers each genotype's plots, and is no part of the field.
+  augmented_numbered = transform(augmented(identity, c(60, 0, 0, 0, 20)),
+                                 rep = ave(genotype, genotype, FUN = seq_along))
+))
 
 answers <- lapply(names(trials), function(name) {
   d <- transform(trials[[name]], genotype = factor(genotype))
-  random <- if (name == "only_replicates") "(1|rep)" else "(1|rep) + (1|row) + (1|column)"
+  random <- paste(c("(1|rep)", if (d$block[1] != "") "(1|rep:block)",
+                    if (d$row[1] != "") "(1|row) + (1|column)"), collapse = " + ")
+  if (name == "augmented_numbered") random <- "(1|block)"
   fit <- function(own) suppressMessages(lmer(paste("heads ~", own, "+", random), d))
   fixed <- fit("0 + genotype")
   all <- fit("(1|genotype)")

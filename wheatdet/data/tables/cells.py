@@ -23,6 +23,11 @@ def plain_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
+def whole(cell: str) -> str:
+    """pandas writes 7 as 7.0 in a column with gaps."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
 def as_csv(
     rows: Iterable[Iterable[object]], is_start: bool = True, with_mark: bool = False
 ) -> bytes:

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -38,6 +38,7 @@ class Table:
     cells: dict[str, list[str]]
     lines: list[int]
     encoding: str
+    sheet: str = ""  # in a workbook that has several
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,7 +50,7 @@ class Table:
         return [f"{self.path} was read as {self.encoding}. If names look wrong, give its encoding."]
 
     def where(self, row: int) -> str:
-        return f"{self.path}, row {self.lines[row]}"
+        return f"{self.path}, {self.sheet and f'sheet {self.sheet}, '}row {self.lines[row]}"
 
     def text(self, column: str) -> list[str]:
         """The column's cells; all empty if the table has no such column."""
@@ -110,23 +111,36 @@ def read_table(
     path: Path, required: Columns, optional: Columns | None = None, encoding: str | None = None
 ) -> Table:
     """Known columns are filed under their name in code, and the others under their own."""
+    (table, *others), _ = read_tables(path, required, optional, encoding)
+    if others:
+        raise UserError(f"{path} has such a table on several sheets. Keep one.")
+    return table
+
+
+def read_tables(
+    path: Path, required: Columns, optional: Columns | None = None, encoding: str | None = None
+) -> tuple[list[Table], list[str]]:
+    """One for each sheet that shows these columns; and the names of others that hold anything."""
     if not path.is_file():
         raise UserError(f"The table {path} does not exist.")
-    known = {**required, **(optional or {})}
+    known, tables, unread = {**required, **(optional or {})}, [], []
     if path.suffix.lower() in WORKBOOKS:
-        found = [(x, row) for x in read_workbook(path) if (row := header_of(x.rows, required))]
-        if len(found) > 1:
-            raise UserError(f"{path} has such a table on several sheets. Keep one.")
-        if found:
-            return table_of(path, found[0][0].rows, found[0][1], known)
+        for sheet in (sheets := read_workbook(path, hidden_too=True)):
+            if not sheet.hidden and (row := header_of(sheet.rows, required)):
+                table = table_of(path, sheet.rows, row, known)
+                tables.append(replace(table, sheet=sheet.name) if sheets[1:] else table)
+            elif any(map(any, sheet.rows)):
+                unread.append(sheet.name)
     else:
         text, encoding = read_encoded(path, encoding=encoding)
         if header := _find_header(text, required):
             delimiter, row = header
             above = islice(_rows(text[: 2**16], delimiter), row)  # titles may have stray quotes
             rows = chain(above, islice(_rows(text, delimiter, strict=True), row, None))
-            return table_of(path, rows, row, known, delimiter, encoding)
-    raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
+            tables.append(table_of(path, rows, row, known, delimiter, encoding))
+    if not tables:
+        raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
+    return tables, unread
 
 
 def read_sheets(path: Path, encoding: str | None = None) -> tuple[list[Sheet], list[str]]:

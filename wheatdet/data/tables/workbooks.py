@@ -18,10 +18,10 @@ class Sheet:
     name: str
     rows: list[list[str]]  # all of one length; every cell of a merged range has its value
     merged: set[tuple[int, int]] = field(default_factory=set)  # all but each range's first cell
+    hidden: bool = False
 
 
-def read_workbook(path: Path) -> list[Sheet]:
-    """The sheets that are not hidden."""
+def read_workbook(path: Path, hidden_too: bool = False) -> list[Sheet]:
     import python_calamine as calamine
 
     if path.suffix.lower() == ".numbers":
@@ -30,15 +30,12 @@ def read_workbook(path: Path) -> list[Sheet]:
         _refuse_huge(path)
         with path.open("rb") as file:
             book = calamine.load_workbook(file)
+        merging = path.suffix.lower().startswith(".xls")
         return [
-            _sheet(
-                book.get_sheet_by_name(
-                    x.name, load_merged_cells=path.suffix.lower().startswith(".xls")
-                )
-            )
+            _sheet(book.get_sheet_by_name(x.name, load_merged_cells=merging), hidden)
             for x in book.sheets_metadata
-            if (x.visible, x.typ)
-            == (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
+            if x.typ == calamine.SheetTypeEnum.WorkSheet
+            if not (hidden := x.visible != calamine.SheetVisibleEnum.Visible) or hidden_too
         ]
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
@@ -47,7 +44,7 @@ def read_workbook(path: Path) -> list[Sheet]:
         ) from None
 
 
-def _sheet(sheet: Any) -> Sheet:
+def _sheet(sheet: Any, hidden: bool) -> Sheet:
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     merged = set()
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
@@ -55,7 +52,7 @@ def _sheet(sheet: Any) -> Sheet:
             for x in range(left, min(right + 1, len(rows[y]))):
                 rows[y][x] = rows[top][left]
                 merged |= {(y, x)} - {(top, left)}
-    return Sheet(sheet.name, rows, merged)
+    return Sheet(sheet.name, rows, merged, hidden)
 
 
 def _text(value: object) -> str:

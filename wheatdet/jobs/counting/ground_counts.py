@@ -1,11 +1,13 @@
 """Reading the ears that were counted on the ground, and finding their plots."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from wheatdet.data.tables.reading import Table, read_table
+from wheatdet.data.tables.cells import whole
+from wheatdet.data.tables.reading import Table, read_tables
 from wheatdet.errors import UserError
 from wheatdet.results.library import Library
 from wheatdet.results.records import EarsCounted
@@ -31,28 +33,27 @@ def new_ground_counts(library: Library, where: Whereabouts, typed: bool) -> list
         return []
     if not library.layout:
         raise UserError("--ground-counts are of plots, so they need a layout as --plots.")
-    counts = _read(path, library, library.layout, typed)
-    return [EarsCounted(counts)] if counts != library.ground_counts else []
+    read = _read(path, library, library.layout, typed)
+    return [read] if read != library.ears else []
 
 
-def _read(path: Path, library: Library, layout: Layout, typed: bool) -> list[GroundCount]:
+def _read(path: Path, library: Library, layout: Layout, typed: bool) -> EarsCounted:
     """Unless it was `typed` just now, a plot that the layout has lost is no obstacle."""
     sites = [x for x in layout.site_columns if x.lower() != "date"]
     optional: dict[str, tuple[str, ...]] = {"date": ()}
     optional |= dict.fromkeys(sites, () if sites[1:] else ("site", "location"))
-    table = read_table(path, _COLUMNS, optional, library.options.encoding)
-    table.cells["ears_per_m2"] = ["" if x == "NA" else x for x in table.text("ears_per_m2")]  # R's
-    ears, dates = table.numbers("ears_per_m2", required=False), column_dates(table.text("date"))
-    earlier, visits = {x.plot: x.date for x in library.ground_counts}, defaultdict(set)
+    tables, unread = read_tables(path, _COLUMNS, optional, library.options.encoding)
+    earlier = {x.plot: x.date for x in library.ears.counts} if library.ears else {}
+    visits = defaultdict(set)
     for match in library.matches.values():
         visits[library.plot_key(match.plot).site if library.matcher else None].add(match.date)
-    counts = []
-    for row in np.flatnonzero(~np.isnan(ears)).tolist():  # an empty cell was not counted
+    counts, undated = [], dict[PlotKey, str]()
+    for table, row, date, ears in (y for x in tables for y in _counted_rows(x)):
         if is_filler(name := table.text("plot")[row]) and name not in layout.labels:
             continue
-        if not 0 <= ears[row] <= _MOST_EARS:
+        if not 0 <= ears <= _MOST_EARS:
             raise UserError(f"{table.where(row)}: ears_per_m2 must be from 0 to {_MOST_EARS:,}.")
-        if (date := dates[row]) and not is_iso(date):
+        if date and not is_iso(date):
             raise UserError(f"{table.where(row)}: write the date as year-month-day, not {date}.")
         try:
             key = layout.keys[_plot_of(table, row, library, layout)]
@@ -68,18 +69,34 @@ def _read(path: Path, library: Library, layout: Layout, typed: bool) -> list[Gro
                 f"{table.where(row)}: the photos are of several dates, so add a column `date` "
                 f"that says which they are to be compared with, such as {max(days)}."
             )
+        if not date and (sheet := undated.setdefault(key, table.sheet)) != table.sheet:
+            raise UserError(
+                f"{table.where(row)}: the sheet {sheet} has {key.label} too. Add a column `date` "
+                "to both; a plot's counts of one date are averaged."
+            )
         # Without a date it is of the visit that there was, also once the season has more.
         date = date or earlier.get(key, min(days, default=""))
-        counts.append(GroundCount(key, date, float(ears[row])))
+        counts.append(GroundCount(key, date, ears))
     if not counts:
         raise UserError(f"{path} has no figure under ears_per_m2.")
-    return counts
+    note = (
+        f"No ground counts are read from these sheets of {path.name}, which are hidden or lack "
+        f"the columns plot and ears_per_m2: {', '.join(unread)}."
+    )
+    return EarsCounted(counts, [note] if unread else [])
+
+
+def _counted_rows(table: Table) -> Iterator[tuple[Table, int, str, float]]:
+    """With each one's date and ears. An empty cell, or R's NA, was not counted."""
+    table.cells["ears_per_m2"] = ["" if x == "NA" else x for x in table.text("ears_per_m2")]
+    ears, dates = table.numbers("ears_per_m2", required=False), column_dates(table.text("date"))
+    for row in np.flatnonzero(~np.isnan(ears)).tolist():
+        yield table, row, dates[row], float(ears[row])
 
 
 def _plot_of(table: Table, row: int, library: Library, layout: Layout) -> int:
     name, site = table.text("plot")[row], [table.text(x)[row] for x in layout.site_columns]
-    if name.removesuffix(".0").isdecimal():  # pandas writes 7 as 7.0 in a column with gaps
-        name = name if name in layout.labels else name.removesuffix(".0")
+    name = name if name in layout.labels else whole(name)
     label = f"{name} ({', '.join(site)})" if any(site) else name
     plot = layout.labels.index(label) if label in layout.labels else None
     if plot is None and library.matcher:

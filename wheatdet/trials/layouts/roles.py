@@ -19,8 +19,15 @@ _FILLER_WORDS = set("no nr num number n field observation db experimental plotno
 _GENOTYPES = (
     "genotype germplasm accession variety cultivar line hybrid sorte variété entry treatment"
 )
-_REPLICATES = """replicate rep reps replication repetition répétition wiederholung wdh
-block blk bloc bloque"""
+_BLOCKS = (  # from the largest to the smallest
+    "replicate rep reps replication repetition répétition wiederholung wdh",
+    "block blk bloc bloque",
+    "subblock iblock incompleteblock",
+)
+_TREATMENT = re.compile(
+    r"treat|trt|traitement|tratamiento|behandlung|management|regime|nitrogen|fertili|irrigat|water"
+    r"|drought|stress|fungicide|tillage|sowing|seeding|density|\b(n|rate|dose)\b"
+)
 _NOT_A_PLOT = re.compile(
     r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty|total|sum|mean|average)s?[\d_ ]*"
     r"|x|\W*"
@@ -44,10 +51,21 @@ def genotype_column(titles: Iterable[str], chosen: str = "") -> str | None:
     return next((named[word] for word in _GENOTYPES.split() if word in named), None)
 
 
-def replicate_column(titles: Iterable[str]) -> str | None:
-    """A block is the replicate only where there is no other."""
-    meant = {" ".join(y for y in words(x) if y not in _FILLER_WORDS | {"id"}): x for x in titles}
-    return next((meant[word] for word in _REPLICATES.split() if word in meant), None)
+def block_columns(titles: Iterable[str]) -> list[str]:
+    """Those of replicates, blocks and their parts, the largest first."""
+    meant = {"".join(y for y in words(x) if y not in _FILLER_WORDS | {"id"}): x for x in titles}
+    found = ([meant[word] for word in kind.split() if word in meant] for kind in _BLOCKS)
+    return [x[0] for x in found if x]
+
+
+def is_design(title: str) -> bool:
+    """It says which plot this is, or where it lies."""
+    own = set(words(title)) - _FILLER_WORDS - _ID_WORDS
+    return bool(id_rank(title) or (own and own <= DESIGN))
+
+
+def is_treatment(title: str) -> bool:
+    return bool(_TREATMENT.search(" ".join(words(title))))
 
 
 def is_filler(cell: str) -> bool:

@@ -1,0 +1,65 @@
+"""A trial's design, from its layout: the treatments to keep apart, and what to adjust for."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from wheatdet.trials.layouts.roles import block_columns, is_design, is_treatment
+from wheatdet.trials.places import axes
+from wheatdet.trials.rows import PlotRow
+
+_MOST = 2 / 3
+
+
+@lru_cache(20_000)
+def level(cell: str) -> str:
+    """Letter case and spaces tell no two names apart, except between digits."""
+    return re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", cell).casefold()
+
+
+def treatment_columns(plots: Sequence[PlotRow], genotype: str) -> list[str]:
+    """Most repeated genotypes get the same levels of a treatment, unlike those of a score.
+
+    Unless its title says so, most genotypes must get them within each block, or it could be one.
+    """
+    cells = _varying(plots)
+
+    def is_crossed(title: str, within: list[str], fewest: int) -> bool:
+        groups = defaultdict(list)
+        for plot, own in zip(plots, cells[title], strict=True):
+            groups[tuple(level(plot.attributes[x]) for x in within)].append(own)
+        given = Counter(frozenset(x) for x in groups.values() if len(x) >= fewest)
+        return any(len(x) > 1 and n > max(_MOST * given.total(), 1) for x, n in given.items())
+
+    others = [x for x in cells if x != genotype and not is_design(x)]
+    titled = [x for x in others if is_treatment(x) and is_crossed(x, [genotype], 2)]
+    within = [genotype, *titled, *(blocks := block_columns(cells))]
+    return [x for x in others if x in titled or (blocks and is_crossed(x, within, 1))]
+
+
+def random_factors(plots: Sequence[PlotRow]) -> dict[str, np.ndarray]:
+    """By title, each plot's level, as a number. Blocks are nested in their replicates."""
+    cells = _varying(plots)
+    blocks, places = block_columns(cells), [x for x in axes(plots) or () if x in cells]
+
+    def levels(*titles: str) -> np.ndarray:
+        return np.unique([cells[x] for x in titles], axis=1, return_inverse=True)[1].ravel()
+
+    if blocks[1:]:
+        (_, largest), (_, second) = Counter(cells[blocks[0]]).most_common(2)
+        if largest > 2 * second:  # it only numbers each genotype's plots, as in augmented designs
+            blocks = blocks[1:]
+    factors = {x: levels(*blocks[: n + 1]) for n, x in enumerate(blocks)}
+    anew: list[str] = []  # the replicates or blocks that each number their own rows and columns
+    for title in blocks if places else ():
+        if levels(*anew, *places).max() < levels(*anew, *places, title).max():
+            anew.append(title)
+    return factors | {x: levels(*anew, x) for x in places}
+
+
+def _varying(plots: Sequence[PlotRow]) -> dict[str, list[str]]:
+    cells = {title: [level(x.attributes[title]) for x in plots] for title in plots[0].attributes}
+    return {title: own for title, own in cells.items() if len(set(own)) > 1}
