@@ -14,10 +14,11 @@ from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.counting.torch_engine import TorchEngine
 from wheatdet.data.boxes import Detections, as_boxes, ious
-from wheatdet.metrics.thresholds import threshold_factor
+from wheatdet.metrics.thresholds import RULE
 from wheatdet.models.architecture import SecondStage
 from wheatdet.models.build import build_detector, load_detector
 from wheatdet.models.model_file import read_model
+from wheatdet.models.threshold_rule import ThresholdRule
 
 
 @pytest.fixture(scope="module")
@@ -191,16 +192,23 @@ def test_a_threshold_that_follows_the_image(cli, demo_model, tmp_path):
     assert own.threshold < fixed.threshold == 0.95 and counted[0] == own.count > fixed.count
 
 
-def test_the_threshold_falls_in_a_dense_unsure_stand_but_hardly_in_a_thin_one():
-    thin, dense = (threshold_factor(np.full(n, 0.55), 0.68, 200) for n in (5, 80))
+@pytest.mark.parametrize("constants", [{}, RULE])
+def test_the_threshold_falls_in_a_dense_unsure_stand_but_hardly_in_a_thin_one(constants):
+    factor = ThresholdRule(0.68, **constants).factor
+    thin, dense = (factor(np.full(n, 0.55), 200) for n in (5, 80))
     assert thin > 0.9 and dense < 0.7
     weak = np.array([0.3, 0.2, 0.05])
-    assert threshold_factor(weak, 0.68, 200) > 0.9 and threshold_factor(weak, 0.68, 10) > 0.7
-    assert threshold_factor(np.zeros(0), 0.68, 200) == 1
-    assert threshold_factor(np.full(40, 0.5), None, 200) == 1
+    assert factor(weak, 200) > 0.9 and factor(weak, 10) > 0.7
+    assert factor(np.zeros(0), 200) == 1
 
 
-def test_more_of_the_same_ground_has_the_same_threshold():
-    scores = np.random.default_rng(0).uniform(0.1, 0.8, 30)
-    small, large = (threshold_factor(np.tile(scores, n), 0.68, 200 * n) for n in (1, 12))
+def test_a_file_without_constants_keeps_the_rule_that_it_was_made_with():
+    typical = (20 * 0.5**2 + 30 * 0.7**2) / (20 * 0.5 + 30 * 0.7)
+    assert ThresholdRule(0.7).factor(np.full(20, 0.5), 200) == round((typical / 0.7) ** 3, 3)
+
+
+@pytest.mark.parametrize("constants", [{}, RULE])
+def test_more_of_the_same_ground_has_the_same_threshold(constants):
+    scores, rule = np.random.default_rng(0).uniform(0.1, 0.8, 30), ThresholdRule(0.68, **constants)
+    small, large = (rule.factor(np.tile(scores, n), 200 * n) for n in (1, 12))
     assert 0.65 < small == large < 1

@@ -27,7 +27,6 @@ from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import ImageError
 from wheatdet.data.images.resampling import Window
 from wheatdet.errors import UserError
-from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelFile
 
@@ -144,12 +143,12 @@ class HeadCounter:
         self.predictor = TiledPredictor(engine, model.info, tile, tta)
         # The spread was measured at the calibrated threshold, and holds nowhere else.
         self.spread = model.info.count_spread if threshold == "count" else None
-        self.usual_score = model.info.usual_score if threshold == "count" else None
+        self.rule = model.info.threshold_rule if threshold == "count" else None
 
     def threshold_for(self, candidates: Detections, network_pixels: float) -> float:
         """For the ground, of that area, that these are all the candidates of."""
         room = network_pixels / self.info.head_px**2
-        return self.threshold * threshold_factor(candidates.scores, self.usual_score, room)
+        return self.threshold * (self.rule.factor(candidates.scores, room) if self.rule else 1)
 
     def scale_at(self, gsd_mm: float) -> float:
         require_countable(gsd_mm)
@@ -258,7 +257,7 @@ class HeadCounter:
         reasons = quality.faults(samples, scale, seen.confidence, len(heads))
         if self.fixed_scale and not seen.plausible_size:
             reasons.append(because("odd_heads", "larger" if seen.size > 1 else "smaller"))
-        own = threshold if self.usual_score else None
+        own = threshold if self.rule else None
         reasons += (
             trust.review_reasons(candidates, own, seen, likely_mm, info)
             if fits

@@ -9,7 +9,6 @@ from wheatdet.counting.engines import Engine, make_engine, run_padded
 from wheatdet.counting.fusion import fuse
 from wheatdet.data.boxes import Detections
 from wheatdet.data.images.resampling import resize, scaled_size
-from wheatdet.metrics.thresholds import threshold_factor
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.ensembles import mean_thresholds, members_of
 from wheatdet.models.model_file import ModelFile
@@ -44,9 +43,8 @@ class EnsembleEngine:
         if (zoom := self._pixel_mm * info.scale / info.gsd_mm) < _SAME_SCALE:
             pixels = np.asarray(resize(Image.fromarray(pixels), scaled_size(size, zoom)))
         found, own = run_padded(self._engines[number], pixels), info.thresholds[self._rule]
-        if self._rule == "count":
-            room = pixels.shape[0] * pixels.shape[1] / info.head_px**2
-            own *= threshold_factor(found.scores, info.usual_score, room)
+        if self._rule == "count" and (follows := info.threshold_rule):
+            own *= follows.factor(found.scores, pixels.shape[0] * pixels.shape[1] / info.head_px**2)
         scores = np.interp(found.scores, (SCORE_FLOOR, own, 1), (SCORE_FLOOR, self._common, 1))
         found = replace(found, scores=scores.astype(np.float32))
         return found.moved(factor=np.divide(size, pixels.shape[1::-1]))

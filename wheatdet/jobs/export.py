@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from wheatdet.data.images.reading import PADDING_COLOUR
 from wheatdet.export.onnx_graph import export_graph
-from wheatdet.metrics import thresholds
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.build import load_detector
 from wheatdet.models.model_file import ModelFile, ModelInfo
+from wheatdet.models.threshold_rule import COUNTED_SCORES, HIGHEST_FACTOR, ThresholdRule
 from wheatdet.ops import expand_dims
 
 _APART = 1e-4  # keeps an image's threshold off the scores that stay in place
@@ -20,19 +20,19 @@ _APART = 1e-4  # keeps an image's threshold off the scores that stay in place
 
 def counting_graph(model: ModelFile) -> bytes:
     network: nn.Module = load_detector(model)
-    if model.info.usual_score:
-        network = AtOneThreshold(network, model.info).eval()
+    if rule := model.info.threshold_rule:
+        network = AtOneThreshold(network, model.info, rule).eval()
     return export_graph(model, network).SerializeToString()
 
 
 class AtOneThreshold(nn.Module):
     """The detector, with each image's scores stretched linearly on both sides of its threshold."""
 
-    def __init__(self, detector: nn.Module, info: ModelInfo) -> None:
+    def __init__(self, detector: nn.Module, info: ModelInfo, rule: ThresholdRule) -> None:
         super().__init__()
-        self.detector, self.head_px, self.usual = detector, info.head_px, info.usual_score or 1.0
+        self.detector, self.head_px, self.rule = detector, info.head_px, rule
         self.threshold, wda = info.thresholds["count"], info.thresholds["wda"]
-        lowest, highest = (self.threshold * x for x in thresholds.FACTOR_LIMITS)
+        lowest, highest = (self.threshold * x for x in (rule.lowest_factor, HIGHEST_FACTOR))
         # Scores beyond these stay, so the WDA threshold keeps its meaning unless it is in the way.
         self.low = wda if wda < lowest else SCORE_FLOOR
         self.high = wda if wda > highest else 1.0
@@ -47,16 +47,15 @@ class AtOneThreshold(nn.Module):
         return boxes, moved, image_index, *classes
 
     def _factors(self, images: Tensor, scores: Tensor, image_index: Tensor) -> Tensor:
-        """`thresholds.threshold_factor` of each image, (B,). Padding is not ground."""
+        """`ThresholdRule.factor` of each image, (B,). Padding is not ground."""
         ground = (images.float() - torch.tensor(PADDING_COLOUR)).abs().sum(3).clamp(max=1)
-        room = ground.sum((1, 2)) / self.head_px**2
-        prior = (thresholds.PRIOR_COVER * room).round().clamp(min=thresholds.FEWEST_PRIOR)
+        room, rule = ground.sum((1, 2)) / self.head_px**2, self.rule
+        prior, usual = (
+            (rule.prior_cover * room).round().clamp(min=rule.fewest_prior),
+            rule.usual_score,
+        )
         in_image = expand_dims(torch.arange(images.shape[0]), [1]) == image_index
-        counted = in_image * scores * (scores >= thresholds.COUNTED_SCORES)
-        typical = (counted.square().sum(1) + prior * self.usual**2) / (
-            counted.sum(1) + prior * self.usual
-        )
-        factors = ((typical / self.usual) ** thresholds.FACTOR_POWER).clamp(
-            *thresholds.FACTOR_LIMITS
-        )
+        own = in_image * scores * (scores >= COUNTED_SCORES)
+        typical = (own.square().sum(1) + prior * usual**2) / (own.sum(1) + prior * usual)
+        factors = ((typical / usual) ** rule.power).clamp(rule.lowest_factor, HIGHEST_FACTOR)
         return (1000 * factors).round() / 1000

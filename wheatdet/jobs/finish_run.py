@@ -1,10 +1,12 @@
 """Writing a finished run's model file, and saying how good it is."""
 
 from dataclasses import asdict, replace
+from functools import cache
 
 from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.review.limits import with_limits
 from wheatdet.data.labels.training_set import TrainingSet
-from wheatdet.jobs.evaluation.detect import detect_all
+from wheatdet.jobs.evaluation.detect import detect_all, detect_with_rooms
 from wheatdet.jobs.model_cost import describe_cost
 from wheatdet.metrics.classes import class_metrics, class_table
 from wheatdet.metrics.comparison import compare
@@ -20,11 +22,11 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     kept = folder.root / f"{config['validation']['keep']}.ckpt"
     model = read_model(kept if kept.exists() else kept.with_name("last.ckpt"))
     step = read_checkpoint(model.path or kept)["global_step"]
+    counter = HeadCounter(model)
+    on_val = cache(lambda: detect_all(counter, data.val)[0])
     if model.info.provenance.get("step") != step:  # these weights were never validated
-        results, others = (
-            detect_all(HeadCounter(model), x)[0] for x in (data.val, data.calibration)
-        )
-        model = replace(model, info=calibrated(model.info, results, step, others))
+        others = detect_all(counter, data.calibration)[0]
+        model = replace(model, info=calibrated(model.info, on_val(), step, others))
 
     no_val_heads = not any(len(image.boxes) for image in data.val)  # its threshold would count 0
     on_train = (config["validation"]["calibrate_on_train"] or no_val_heads) and not data.calibration
@@ -35,7 +37,7 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     verdict = f"Validation WDA{synthetic}: {model.info.provenance['validation']['wda']:.3f}"
     if on_train or has_before:
         extra = data.train[:_MOST_CALIBRATION_IMAGES] if on_train else []
-        results, _ = detect_all(HeadCounter(model), [*data.val, *extra])
+        results = on_val() + detect_all(counter, extra)[0]
         if on_train:
             model = replace(model, info=replace(model.info, thresholds=calibrate(results)))
         if has_before and (before := folder.root / "init.safetensors").exists():
@@ -48,13 +50,12 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     folder.write("model.safetensors", model.to_bytes())
     print(verdict)
     if model.info.classes:
-        counter = HeadCounter(model)
-        scores = class_metrics(detect_all(counter, data.val)[0], counter.threshold, data.classes)
+        scores = class_metrics(on_val(), model.info.thresholds["count"], data.classes)
         print(class_table(scores) if scores else "No validation image has a head with a class.")
     if config["pack"]:
         print(_pack(model, data, folder))
     model = read_model(folder.root)
-    if not model.info.keeps_detection and (info := _following(model, data)):
+    if not model.info.keeps_detection and (info := _fitted(model, data)) != model.info:
         folder.write("model.safetensors", (model := replace(model, info=info)).to_bytes())
     follows = ", which follows each image" if model.info.usual_score else ""
     count, wda = (model.info.thresholds[x] for x in NAMED)
@@ -67,12 +68,11 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     )
 
 
-def _following(model: ModelFile, data: TrainingSet) -> ModelInfo | None:
-    """In cross-validation the scored images decide nothing."""
+def _fitted(model: ModelFile, data: TrainingSet) -> ModelInfo:
+    """Its threshold's rule and its limits. In cross-validation the scored images decide nothing."""
     images = data.calibration or data.val
-    results, counts = detect_all(HeadCounter(model), images[:: len(images) // _MOST_JUDGING + 1])
-    rooms = [x.ground_pixels * (x.scale / model.info.head_px) ** 2 for x in counts]
-    return following_images(model.info, results, rooms)
+    seen = detect_with_rooms(model, images[:: len(images) // _MOST_JUDGING + 1])
+    return with_limits(following_images(model.info, *seen) or model.info, *seen)
 
 
 def _pack(model: ModelFile, data: TrainingSet, folder: OutputFolder) -> str:

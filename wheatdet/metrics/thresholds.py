@@ -11,30 +11,13 @@ from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics
 from wheatdet.models.architecture import SCORE_FLOOR
 from wheatdet.models.model_file import ModelInfo
+from wheatdet.models.threshold_rule import COUNTED_SCORES, typical_score
 
-COUNTED_SCORES = 0.15  # weaker ones say nothing of the image
-PRIOR_COVER, FEWEST_PRIOR = 0.15, 4
-FACTOR_POWER, FACTOR_LIMITS = 3, (0.65, 1.15)
+# From `benchmarks.threshold_rules`, which cross-validates over domains.
+RULE = {"power": 30, "prior_cover": 1.5, "fewest_prior": 200, "lowest_factor": 0.5}
+_GENTLER = (1, 3)  # a model whose scores spread more needs a lower power
 _FEWEST_TO_JUDGE = 10  # images with heads
 _RECORDED = ("wda", "ap50", "count_rrmse", "class_accuracy")
-
-
-def typical_score(scores: np.ndarray) -> float:
-    """Their mean, weighted by themselves, so that weak detections weigh little."""
-    return float(scores @ scores / scores.sum()) if len(scores) else 0.0
-
-
-def threshold_factor(scores: np.ndarray, usual: float | None, room: float) -> float:
-    """Where a stand is dense and the model unsure, heads hide each other, so the threshold falls.
-
-    `room` is how many heads would tile the picture. A share of it counts as heads of the usual
-    score, so the weak detections in a thin stand move the threshold only in a tiny picture.
-    """
-    if not usual:
-        return 1.0
-    prior = np.full(max(round(PRIOR_COVER * room), FEWEST_PRIOR), usual)
-    typical = typical_score(np.r_[scores[scores >= COUNTED_SCORES], prior])
-    return round(float(np.clip((typical / usual) ** FACTOR_POWER, *FACTOR_LIMITS)), 3)
 
 
 def unbiased_threshold(scores: Sequence[np.ndarray], true_total: int) -> float:
@@ -65,26 +48,50 @@ def calibrate(results: Sequence[ImageResult]) -> dict[str, float]:
     }
 
 
+def following(
+    info: ModelInfo,
+    results: Sequence[ImageResult],
+    rooms: Sequence[float],
+    total: int,
+    rule: dict[str, float] = RULE,
+) -> ModelInfo:
+    """With a threshold that follows each image, and that finds `total` heads in these.
+
+    `rooms` are as in `ThresholdRule.factor`.
+    """
+    every = np.concatenate([x.detections.scores for x in results])
+    usual = round(typical_score(every[every >= COUNTED_SCORES]), 3)
+    info = replace(info, usual_score=usual or None, rule=rule if usual else {})
+    threshold = unbiased_threshold(scaled_scores(info, results, rooms), total)
+    return replace(info, thresholds=info.thresholds | {"count": threshold})
+
+
+def scaled_scores(
+    info: ModelInfo, results: Sequence[ImageResult], rooms: Sequence[float]
+) -> list[np.ndarray]:
+    """Each image's, so that the model's counting threshold serves them all."""
+    rule, scores = info.threshold_rule, [x.detections.scores for x in results]
+    return [x / rule.factor(x, room) if rule else x for x, room in zip(scores, rooms, strict=True)]
+
+
 def following_images(
     info: ModelInfo, results: Sequence[ImageResult], rooms: Sequence[float]
 ) -> ModelInfo | None:
-    """With a threshold that follows each image, if that counts these better beyond their noise.
-
-    It gives the same total on them as the fixed one. `rooms` are as in `threshold_factor`.
-    """
-    scores, true = [x.detections.scores for x in results], [len(x.gt_boxes) for x in results]
-    every = np.concatenate(scores)
-    usual = round(typical_score(every[every >= COUNTED_SCORES]), 3)
-    if np.count_nonzero(true) < _FEWEST_TO_JUDGE or not usual:
+    """As `following`, with the fixed threshold's total, if that counts better beyond the noise."""
+    true = np.array([len(x.gt_boxes) for x in results])
+    if np.count_nonzero(true) < _FEWEST_TO_JUDGE:
         return None
     before = np.array([x.counts(info.thresholds["count"]) for x in results])
-    moved = [x / threshold_factor(x, usual, room) for x, room in zip(scores, rooms, strict=True)]
-    threshold = unbiased_threshold(moved, int(before.sum()))
-    after = np.array([np.count_nonzero(x >= threshold) for x in moved])
-    gain = (before - true) ** 2 - (after - true) ** 2
-    if gain.mean() <= gain.std(ddof=1) / len(gain) ** 0.5:
-        return None
-    return replace(info, usual_score=usual, thresholds=info.thresholds | {"count": threshold})
+
+    def errors(info: ModelInfo) -> np.ndarray:
+        scores = scaled_scores(info, results, rooms)
+        return ([np.sum(x >= info.thresholds["count"]) for x in scores] - true) ** 2
+
+    rules = (RULE | {"power": RULE["power"] / x} for x in _GENTLER)
+    tried = [following(info, results, rooms, int(before.sum()), x) for x in rules]
+    new = min(tried, key=lambda x: errors(x).sum())
+    gain = (before - true) ** 2 - errors(new)
+    return new if new.usual_score and gain.mean() > gain.std(ddof=1) / len(gain) ** 0.5 else None
 
 
 def calibrated(

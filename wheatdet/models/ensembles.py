@@ -25,12 +25,15 @@ def joined(models: list[ModelFile]) -> ModelFile:
         own = "; ".join(f"{x.path} has {', '.join(x.info.classes) or 'none'}" for x in models)
         raise UserError(f"The models of an ensemble must have the same classes, but {own}.")
     models = sorted(models, key=lambda x: (x.info.gsd_mm / x.info.scale, x.fingerprint()))
+    fitted = set.intersection(*(set(x.info.limits) for x in models))
     info = replace(
         models[0].info,
         thresholds=mean_thresholds(models),
         provenance={"synthetic_data": any(x.info.provenance.get("synthetic_data") for x in models)},
         count_spread=None,
         usual_score=None,
+        rule={},
+        limits={x: fmean(y.info.limits[x] for y in models) for x in sorted(fitted)},
         members=[x.info.to_json() for x in models],
     )
     weights = {f"{n}/{x}": y for n, model in enumerate(models) for x, y in model.tensors().items()}

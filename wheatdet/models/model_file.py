@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ import safetensors.numpy
 from wheatdet.errors import UserError
 from wheatdet.files import replacing
 from wheatdet.models.architecture import Architecture
+from wheatdet.models.threshold_rule import ThresholdRule
 
 FORMAT_VERSION = 4
 BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("bundled", "fast")}
@@ -23,6 +24,7 @@ KEPT_DETECTION, TAUGHT_BY = "kept_detection", "taught_by"  # in the provenance
 _GRAPH_KEY = "onnx_graph"
 _CHECKSUM_KEY = "sha256"
 _LOST_BLOCK = bytes(4096)
+_OPTIONAL = ("usual_score", "class_sizes", "members", "rule", "limits")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class ModelInfo:
     usual_score: float | None = None  # with it, the counting threshold follows each image's scores
     class_sizes: dict[str, float] = field(default_factory=dict)  # typical sides, over `head_px`
     members: list[str] = field(default_factory=list)  # of an ensemble: the JSON of each
+    rule: dict[str, float] = field(default_factory=dict)  # the other constants of `ThresholdRule`
+    limits: dict[str, float] = field(default_factory=dict)  # for `review`, fitted to its scores
+
+    @property
+    def threshold_rule(self) -> ThresholdRule | None:
+        return ThresholdRule(self.usual_score, **self.rule) if self.usual_score else None
 
     @property
     def classes(self) -> list[str]:
@@ -57,17 +65,13 @@ class ModelInfo:
         values = asdict(self)
         newer = {x: values["architecture"].pop(x) for x in ("block_widths", "detector", "classes")}
         values["architecture"] |= {name: value for name, value in newer.items() if value}
-        values = {
-            x: y
-            for x, y in values.items()
-            if y or x not in ("usual_score", "class_sizes", "members")
-        }
+        values = {x: y for x, y in values.items() if y or x not in _OPTIONAL}
         version = 2 if self.usual_score or any(newer.values()) else 1
         if any("." not in name for name in self.architecture.block_widths):  # of a whole stage
             version = 3
         if (second := values["architecture"]["second_stage"]) and not second["detail"]:
             del second["detail"]
-        if self.classes or self.members or "detail" in (second or ()):
+        if self.classes or self.members or self.rule or self.limits or "detail" in (second or ()):
             version = 4
         return json.dumps({"format_version": version, **values})
 
@@ -81,7 +85,8 @@ class ModelInfo:
                 f"{FORMAT_VERSION}. Upgrade wheatdet to open it."
             )
         info = cls(**values | {"architecture": Architecture.from_dict(values["architecture"])})
-        sizes = (info.scale, info.gsd_mm, info.head_px, info.usual_score or 1)
+        sizes = [info.scale, info.gsd_mm, info.head_px, *info.limits.values()]
+        sizes += astuple(info.threshold_rule) if info.threshold_rule else ()
         if not all(0 < x < np.inf for x in (*sizes, *map(info.thresholds.__getitem__, NAMED))):
             raise ValueError("its scale or thresholds are not positive numbers")
         return info

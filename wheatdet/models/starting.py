@@ -55,6 +55,8 @@ def start_from(model: ModelFile, changes: dict[str, Any]) -> tuple[Detector, Mod
         provenance=origin,
         count_spread=None,
         usual_score=None,
+        rule={},
+        limits={},
     )
 
 
@@ -64,6 +66,8 @@ def with_kept_detection(info: ModelInfo, start: ModelInfo) -> ModelInfo:
         info,
         count_spread=start.count_spread,
         usual_score=start.usual_score,
+        rule=start.rule,
+        limits=start.limits,
         provenance=info.provenance | {KEPT_DETECTION: True},
     )
 

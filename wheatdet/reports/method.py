@@ -29,7 +29,7 @@ def model_used(counter: HeadCounter) -> ModelUsed:
         "tile": counter.predictor.side,
         "tta": counter.predictor.tta,
     }
-    follows = ", lower or higher with each picture's own scores" if counter.usual_score else ""
+    follows = ", lower or higher with each picture's own scores" if counter.rule else ""
     described = {
         "Counted by": f"wheatdet {__version__}, with {name} ({fingerprint[:12]})",
         "Settings": ", ".join(f"{x} {y}" for x, y in counter.options.items() if y),

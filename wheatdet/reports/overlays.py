@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from wheatdet.counting.counter import inside
 from wheatdet.counting.quadrat.geometry import within
 from wheatdet.counting.sources import Source
 from wheatdet.data.boxes import Detections, centres
@@ -111,8 +112,7 @@ def draw_count(
     source: Source, heads: Detections, row: ImageRow, scale: float, classes: Sequence[str] = ()
 ) -> Image.Image:
     """The counted heads, the frame if there is one, and a key to the model's classes."""
-    if row.quadrat and row.area_m2:
-        heads = heads[row.quadrat.holds(centres(heads.boxes))]
+    heads = inside(heads, row.quadrat if row.area_m2 else None)
     if row.crop:
         heads = heads[np.any([within(np.array(x), centres(heads.boxes)) for x in row.crop], axis=0)]
     pen = ImageDraw.Draw(image := draw(source, by_colour(heads, classes), scale))

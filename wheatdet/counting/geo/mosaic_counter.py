@@ -14,7 +14,7 @@ from wheatdet.counting.review import quality
 from wheatdet.counting.review.evidence import lowest_score_used
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import scaled_size
-from wheatdet.metrics.thresholds import COUNTED_SCORES
+from wheatdet.models.threshold_rule import COUNTED_SCORES
 
 _NUDGE = (1.3e-3, 0.7e-3)  # pixels; moves a centre off a border that two plots share
 
@@ -48,9 +48,9 @@ class MosaicCounter:
     def scan(self, tile: tiling.Tile) -> TileResult:
         pixels = self.raster.read(self.scale, tile.window)
         found = self.counter.predictor.scan_tile(tile, pixels)
-        found = found.above(
-            min(self.counter.threshold, lowest_score_used(self.counter.info), COUNTED_SCORES)
-        )
+        rule = self.counter.rule
+        lowest = self.counter.threshold * (rule.lowest_factor if rule else 1)
+        found = found.above(min(lowest, lowest_score_used(self.counter.info), COUNTED_SCORES))
         pieces = self._pieces(tile)
 
         def imaged_m2(shape: shapely.Geometry) -> float:

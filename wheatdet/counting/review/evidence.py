@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wheatdet.data.boxes import Detections, areas
-from wheatdet.metrics.thresholds import typical_score
 from wheatdet.models.model_file import ModelInfo
+from wheatdet.models.threshold_rule import typical_score
 
 PLAUSIBLE_SIZE = (0.55, 1.9)  # chosen on the validation split
+USUAL_CONFIDENCE = 0.55  # of a sound picture; every limit on confidence was chosen beside this
 _FAINT = 0.5  # of the threshold: weaker detections than this are noise
 
 
@@ -17,7 +18,7 @@ class DetectionStats:
     heads: int
     size: float  # the typical box over the training heads' of its class; 1 without heads
     score: float  # of a typical detection
-    confidence: float  # that score from the threshold, 0, to certainty, 1; alike for all models
+    confidence: float  # how far that score is above the threshold; alike for all models
 
     @property
     def plausible_size(self) -> bool:
@@ -34,6 +35,7 @@ def detection_stats(found: Detections, scale: float, info: ModelInfo) -> Detecti
     scores, heads = found.above(lowest_score_used(info)).scores, found.above(threshold)
     score = typical_score(scores)
     confidence = (score - threshold) / max(1 - threshold, 1e-6)
+    confidence *= USUAL_CONFIDENCE / info.limits.get("usual_confidence", USUAL_CONFIDENCE)
     if not len(heads):
         return DetectionStats(0, 1.0, score, confidence)
     usual = [info.class_sizes.get(x, 1) for x in heads.class_names()] or 1

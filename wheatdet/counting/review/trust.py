@@ -8,7 +8,7 @@ from wheatdet.counting.review.reasons import Reason, because
 from wheatdet.data.boxes import Detections
 from wheatdet.models.model_file import ModelInfo
 
-# Chosen on the validation split, and abroad out of fold.
+# Chosen on the validation split, and abroad out of fold. `limits` fits them to each model.
 _NEAR = 1.5  # a score within this factor of the threshold is near it
 _MANY_NEAR, _MANY_NEAR_ITS_OWN = 0.4, 0.3  # of the count: near a fixed threshold, or its own
 _FEWEST_NEAR = 3
@@ -31,9 +31,11 @@ def review_reasons(
     # Calibrating moves the threshold into fainter scores, which says nothing new of the picture.
     calibration = info.thresholds["count"] / info.trained_threshold
     yardstick = own_threshold / calibration if own_threshold else info.trained_threshold
-    ratios = candidates.scores / yardstick
-    near = int(np.sum((ratios >= 1 / _NEAR) & (ratios < _NEAR)))
-    many = (_MANY_NEAR_ITS_OWN if own_threshold else _MANY_NEAR) * len(candidates.above(yardstick))
+    near = near_threshold(candidates.scores, yardstick)
+    share = max(
+        _MANY_NEAR_ITS_OWN if own_threshold else _MANY_NEAR, info.limits.get("many_near", 0)
+    )
+    many = share * len(candidates.above(yardstick))
     if not heads:
         reasons.append(because("no_heads"))
     elif seen.confidence < _UNLIKE_WHEAT:
@@ -43,6 +45,10 @@ def review_reasons(
     elif near >= max(many, _FEWEST_NEAR):
         reasons.append(because("near_threshold", near))
     return reasons
+
+
+def near_threshold(scores: np.ndarray, threshold: float) -> int:
+    return int(np.sum((scores / threshold >= 1 / _NEAR) & (scores / threshold < _NEAR)))
 
 
 def job_warning(confidences: np.ndarray) -> str:

@@ -26,6 +26,14 @@ def detect_all(
     return [replace(x, factor=y.threshold / counter.threshold) for x, y in pairs], counts
 
 
+def detect_with_rooms(
+    model: ModelFile, images: Sequence[LabelledImage]
+) -> tuple[list[ImageResult], list[float]]:
+    """With default settings; and for each image, how many heads would tile it."""
+    results, counts = detect_all(HeadCounter(model), images)
+    return results, [x.ground_pixels * (x.scale / model.info.head_px) ** 2 for x in counts]
+
+
 def own_labels(model: ModelFile | None, images: Sequence[LabelledImage]) -> list[dict[str, Any]]:
     """For self-training: each image's heads, from six views of it, and its scale."""
     if model is None:

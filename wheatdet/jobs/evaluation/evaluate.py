@@ -33,7 +33,7 @@ def evaluate_model(counter: HeadCounter, labels: Labels, out: OutputFolder) -> d
     with out.writing("detections.csv") as path:
         write_detections(path, list(found), found.values(), counter.info.classes)
     settings = {"threshold": counter.threshold, "scale": counter.fixed_scale or "auto"}
-    settings |= {"tta": counter.predictor.tta, "threshold_follows_image": bool(counter.usual_score)}
+    settings |= {"tta": counter.predictor.tta, "threshold_follows_image": bool(counter.rule)}
     extras = [(count.scale, count.status, count.threshold) for count in counts]
     return _conclude(labels, results, settings, extras, counter.info.classes, out)
 
