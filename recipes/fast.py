@@ -1,8 +1,9 @@
-"""Build the model `fast`: a pruned copy of a teacher that never saw `abroad`, distilled from it.
+"""Build the model `fast`: a pruned copy of the default model's start, distilled twice.
 
-python -m recipes.fast WORK [--minutes 122] [TRAINING_SETTING...]
+python -m recipes.fast WORK [TRAINING_SETTING...]
 
-It writes WORK/fast.safetensors. A stage whose result is in WORK already is not run again.
+It writes WORK/fast.safetensors. Its second teacher is a stage of `recipes.bundled`, so give both
+scripts the same WORK. Neither it nor its teachers see `abroad`.
 """
 
 from pathlib import Path
@@ -10,8 +11,9 @@ from pathlib import Path
 import cyclopts
 
 from benchmarks.common import SHARED
+from recipes.bundled import student
 from recipes.prune import pruned
-from recipes.stages import FIRST, data_settings, finished, train
+from recipes.stages import FIRST, Work
 from wheatdet.jobs.evaluation.held_out import load_labels
 from wheatdet.models.model_file import read_model
 
@@ -23,17 +25,21 @@ WIDTHS = {
 CHANNELS = 48
 DISTILLATION = """distillation.views=0.4 augment.shake_share=0.04 augment.colour=1.25
 optimizer.lr=2.5e-3 optimizer.weight_decay=0.02""".split()
+LONGER = """seed=1 optimizer.lr=1.8e-3 distillation.weight=3 minutes=100
+validation.every_epochs=10""".split()
 
 
-def main(work: Path, *changes: str, minutes: float = 122, shared: Path = SHARED) -> None:
-    shares = {"turned": 0.2, "turned_more": 0.08, "gwfss": 0.11, "turned_gwfss": 0.09}
-    data = data_settings(work := work.resolve(), shared, 0.12, **shares)
-    if not (start := work / "pruned.safetensors").exists():
+def main(folder: Path, *changes: str, shared: Path = SHARED) -> None:
+    work = Work(folder.resolve(), shared, changes)
+    data = work.data(0.12, turned=0.2, turned_more=0.08, gwfss=0.11, turned_gwfss=0.09)
+    if not (start := work.folder / "pruned.safetensors").exists():
         images = load_labels(shared / "gwhd", "train").images
         pruned(read_model(FIRST), images, WIDTHS, CHANNELS).save(start)
-    own = (f"init={start}", f"teacher={FIRST}", f"minutes={minutes}")
-    train(work / "run", *data, *DISTILLATION, *own, *changes)
-    finished(work / "run", shared / "gwhd").save(work / "fast.safetensors")
+    own = (f"init={start}", f"teacher={FIRST}", "minutes=122")
+    run = work.train("fast", *data, *DISTILLATION, *own)
+    own = (f"init={run}", f"teacher={student(work)}", *LONGER)
+    run = work.train("fast_longer", *work.varied_data(), *DISTILLATION, *own)
+    work.finished(read_model(run)).save(folder / "fast.safetensors")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """Model-labelled boxes for GWFSS, whose masks show where heads are but not where one ends.
 
-python -m recipes.gwfss_boxes GWFSS OUT [MODEL]
-
 A picture that has no mask gets the heads that the model counts in it.
 """
 
 import shutil
-import sys
 from pathlib import Path
 
 import cv2
@@ -50,7 +47,7 @@ def boxes_from(mask: np.ndarray, found: Detections, threshold: float) -> np.ndar
     return np.r_[as_boxes(kept), outlines[missed]]
 
 
-def main(source: Path, out: Path, model: str | None = None) -> None:
+def write(source: Path, out: Path, model: str | None = None) -> None:
     counter = HeadCounter(read_model(model), tta=True)
     (out / "images").mkdir(parents=True)
     images = []
@@ -65,7 +62,3 @@ def main(source: Path, out: Path, model: str | None = None) -> None:
         shutil.copyfile(photo, out / "images" / photo.name)
     gwhd.write(images, out, "train")
     print(f"{sum(len(x.boxes) for x in images)} model-labelled heads in {len(images)} images")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])

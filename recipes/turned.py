@@ -1,12 +1,9 @@
 """A copy of a data set in which each picture is turned by an angle that flips cannot give.
 
-python -m recipes.turned DATA SPLIT OUT MODEL [COPIES]
-
 A turned box fits only if one knows along which diagonal its head lies. So each head is taken as an
 ellipse that fills its box, and the model picks the slant. The new boxes are model-labelled.
 """
 
-import sys
 from pathlib import Path
 
 import cv2
@@ -47,11 +44,11 @@ def turned_boxes(
     return as_boxes(kept)
 
 
-def main(data: str, split: str, out: str, model: str, copies: str = "1") -> None:
+def write(data: Path, split: str, out: Path, model: str, copies: int = 1) -> None:
     counter, rng = HeadCounter(read_model(model)), np.random.default_rng(0)
     images: list[LabelledImage] = []
-    (folder := Path(out, "images")).mkdir(parents=True)
-    for image in [x for x in load_labels(Path(data), split).images if len(x.boxes)] * int(copies):
+    (folder := out / "images").mkdir(parents=True)
+    for image in [x for x in load_labels(data, split).images if len(x.boxes)] * copies:
         pixels = read_scaled(image.file, 1)
         size = width, height = pixels.shape[1], pixels.shape[0]
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(*_DEGREES), 1)
@@ -64,10 +61,6 @@ def main(data: str, split: str, out: str, model: str, copies: str = "1") -> None
         found = counter.predictor.scan(Photo(pixels), scale)
         Image.fromarray(pixels).save(file := folder / f"{len(images)}.jpg", quality=95)
         boxes = turned_boxes(image.boxes, matrix, found, size)
-        images.append(LabelledImage(file.name, file, boxes, data, domain=image.domain))
-    gwhd.write(images, Path(out), "train")
+        images.append(LabelledImage(file.name, file, boxes, str(data), domain=image.domain))
+    gwhd.write(images, out, "train")
     print(f"{sum(len(x.boxes) for x in images)} model-labelled heads in {len(images)} images")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

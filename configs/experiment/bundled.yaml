@@ -1,5 +1,5 @@
 # @package _global_
-# The later stages of the model that ships with wheatdet. docs/model-card.md has the commands.
+# What the stages of the bundled models share. The scripts in recipes/ add the rest.
 epochs: null
 minutes: 90
 trainer: {accelerator: cpu}

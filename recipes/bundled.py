@@ -1,0 +1,78 @@
+"""Build the default model: its own start and a DINOv2 detector teach it, and then it sees `abroad`.
+
+python -m recipes.bundled WORK [TRAINING_SETTING...]
+
+It writes WORK/bundled.safetensors, and two twins of it, WORK/fold0.safetensors and
+WORK/fold1.safetensors. Each of those left out half of `abroad`'s domains, and is scored on them.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+
+from benchmarks.common import SHARED
+from recipes import turned
+from recipes.stages import FIRST, Work, extra, steps
+from wheatdet.models.ensembles import read_models
+from wheatdet.models.model_file import ModelFile, read_model
+from wheatdet.plugins import using_plugins
+
+TEACHER = """model=dinov2 model.detector={_target_:recipes.teacher.Teacher} model.channels=128
+model.neck_stride=16 optimizer._target_=recipes.teacher.optimizer optimizer.frozen=[]
+optimizer.lr=3e-3 optimizer.warmup_steps=60 optimizer.weight_decay=0.03 data.batch_size=10
+data.negative_share=0.04 augment.zoom=[0.65,1.4] augment.degrade_share=0.15 augment.poor_share=0.05
+augment.shake_share=0.03 augment.dense_share=0.25""".split()
+STUDENT = """optimizer.lr=1.2e-3 optimizer.weight_decay=0.02 augment.shake_share=0.05
+augment.colour=1.25 distillation.weight=3 distillation.feature_weight=4
+distillation.views=0.6""".split()
+LONGER = "seed=1 optimizer.lr=1e-3 minutes=105 validation.every_epochs=6".split()
+ABROAD = "optimizer.lr=6e-4 optimizer.warmup_steps=15 augment.shake_share=0.05".split()
+
+
+def taught(work: Work, name: str, start: Path, *settings: str) -> Path:
+    """The two teachers err differently in new fields, so their mean is better there than either."""
+    data = work.data(0.22, turned=0.08, turned_more=0.03, gwfss=0.06)
+    with using_plugins(["recipes.teacher"]):
+        teacher = work.train("teacher", *data, *TEACHER, *steps(2640))
+        if not (both := work.folder / "teachers.safetensors").exists():
+            read_models([teacher, FIRST]).save(both)
+        own = (f"init={start}", f"teacher={both}", *settings)
+        return work.train(name, *work.varied_data(), *STUDENT, *own)
+
+
+def student(work: Work) -> Path:
+    return taught(work, "student", FIRST, *steps(2000))
+
+
+def with_abroad(work: Work, start: Path, fold: int | None) -> ModelFile:
+    """Eighteen images help in their own regions and harm in others. Averaging undoes the harm."""
+    abroad, gwhd = work.shared / "abroad", work.shared / "gwhd"
+    if not (copies := work.folder / "data/turned_abroad").exists():
+        turned.write(abroad, "val", copies, str(FIRST), copies=3)
+    data = [*work.data(0.14, turned=0.1, gwfss=0.06, turned_gwfss=0.04), extra(copies, 0.12)]
+    if fold is None:
+        data += [extra(abroad, 0.12, "val")]
+    else:
+        data += [f"data.root={abroad}", "data.folds=2", f"data.fold={fold}", extra(gwhd, 0.36)]
+    name = "abroad" if fold is None else f"fold{fold}"
+    return averaged(work.train(name, *data, *ABROAD, f"init={start}", *steps(400)), start)
+
+
+def averaged(last: Path, earlier: Path) -> ModelFile:
+    """It keeps the record of `last`, which has seen all the data."""
+    model, other = read_model(last), read_model(earlier).weights
+    mean = {x: np.mean([y, other[x]], axis=0).astype(y.dtype) for x, y in model.weights.items()}
+    return replace(model, weights=mean)
+
+
+def main(folder: Path, *changes: str, shared: Path = SHARED) -> None:
+    work = Work(folder.resolve(), shared, changes)
+    longer = taught(work, "longer", student(work), *LONGER)
+    for name, fold in (("bundled", None), ("fold0", 0), ("fold1", 1)):
+        work.finished(with_abroad(work, longer, fold)).save(folder / f"{name}.safetensors")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
