@@ -77,9 +77,11 @@ class Photo:
             self.size = self._decoded[1].size
 
     def read(self, scale: float, window: Window) -> Pixels:
+        return reading.split_alpha(self.part(scale, window))
+
+    def part(self, scale: float, window: Window) -> Image.Image:
         image = self.overview(scale)
-        scaled = scaled_size(self.size, scale)
-        return reading.split_alpha(resize_window(reducer(image), image.size, scaled, window))
+        return resize_window(reducer(image), image.size, scaled_size(self.size, scale), window)
 
     def overview(self, scale: float) -> Image.Image:
         if self.path is None:
@@ -96,6 +98,13 @@ class Photo:
                 if shrink > 1 and image.size == self.size:  # it only decodes whole
                     self._decoded = dict.fromkeys((1, 2, 4, 8), image)
             return self._decoded[shrink]
+
+
+def canvas(source: Source, scale: float, window: Window) -> Image.Image:
+    """A copy to draw on. Going through an array would cost a photo more than decoding it."""
+    if isinstance(source, Photo) and (image := source.part(scale, window)).mode == "RGB":
+        return image
+    return Image.fromarray(source.read(scale, window)[0])
 
 
 def _without_blanks(image: Image.Image) -> Image.Image:

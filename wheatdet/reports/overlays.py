@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from wheatdet.counting.counter import inside
 from wheatdet.counting.quadrat.geometry import within
-from wheatdet.counting.sources import Source
+from wheatdet.counting.sources import Source, canvas
 from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.resampling import scaled_size
 from wheatdet.data.names import distinct_names, stem
@@ -51,7 +51,7 @@ def draw(
         extent = np.minimum(THUMBNAIL_SIDE, size)
         low = (around * zoom - extent / 2).clip(0, size - extent).astype(int)
     x1, y1, x2, y2 = np.r_[low, low + extent].tolist()
-    image = Image.fromarray(source.read(scale, (x1, y1, x2, y2))[0])
+    image = canvas(source, scale, (x1, y1, x2, y2))
     pen = ImageDraw.Draw(image)
     if outline is not None:
         pen.line((outline * zoom - low).ravel().tolist(), fill="white", width=3)
