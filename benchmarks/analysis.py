@@ -1,6 +1,7 @@
 """The time to analyse a trial of 2,000 plots on three dates, with SciPy's import."""
 
 import time
+from itertools import product
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from wheatdet.trials.rows import PlotRow
 _PLOTS, _GENOTYPES, _DATES = 2000, 1000, ("2026-06-01", "2026-06-15", "2026-06-29")
 
 
-def simulated(columns: int, date: str, rng: np.random.Generator) -> list[PlotRow]:
+def simulated(columns: int, block: int, date: str, rng: np.random.Generator) -> list[PlotRow]:
     number = np.arange(_PLOTS)
     genotypes = np.concatenate([rng.permutation(_GENOTYPES) for _ in range(_PLOTS // _GENOTYPES)])
     design = {"genotype": genotypes, "rep": number // _GENOTYPES}
+    design |= {"block": number % _GENOTYPES // block} if block else {}
     design |= {"row": number // columns, "column": number % columns}
     effects = (rng.normal(0, 25, _PLOTS)[x] for x in (*design.values(), number))
     return [
@@ -30,8 +32,10 @@ def simulated(columns: int, date: str, rng: np.random.Generator) -> list[PlotRow
 
 
 if __name__ == "__main__":
-    for columns in (40, 10, 4):
-        plots = [x for date in _DATES for x in simulated(columns, date, np.random.default_rng(0))]
+    for block, columns in product((0, 10), (40, 10, 4)):
+        rng = np.random.default_rng(0)
+        plots = [x for date in _DATES for x in simulated(columns, block, date, rng)]
         began = time.process_time()
         assert all(x.ranking for x in analyse(plots, lambda x: x.heads_per_m2))
-        print(f"{columns} columns of {_PLOTS // columns}: {time.process_time() - began:.1f} CPU s")
+        field = f"{columns} columns of {_PLOTS // columns}, blocks of {block or _GENOTYPES}"
+        print(f"{field}: {time.process_time() - began:.1f} CPU s")

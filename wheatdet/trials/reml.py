@@ -74,14 +74,16 @@ class Design:
         random = np.arange(sum(self._levels))
         scales = np.ones(len(products))
         scales[random] = np.repeat(ratios, self._levels) ** 0.5
-        matrix = products * scales * scales[:, None]
+        matrix = products * scales
+        matrix *= scales[:, None]
         matrix[random, random] += 1
         return matrix
 
 
 def _deviance(matrix: np.ndarray, freedom: int) -> float:
     """The last pivot is the residual sum of squares, and the others give the determinant."""
-    pivots = 2 * np.log(cho_factor(matrix, check_finite=False)[0].diagonal())
+    # It is symmetric, and LAPACK factors the transpose in place. A copy would double the time.
+    pivots = 2 * np.log(cho_factor(matrix.T, overwrite_a=True, check_finite=False)[0].diagonal())
     return float(pivots[:-1].sum() + freedom * pivots[-1])
 
 
