@@ -50,3 +50,18 @@ def test_repeatability_is_the_intraclass_correlation():
     assert found.variation == pytest.approx(
         counts.var(axis=1, ddof=1).mean() ** 0.5 / counts.mean()
     )
+
+
+@pytest.mark.parametrize("genotypes", [True, False])
+def test_a_plot_is_unusual_only_within_its_treatment(genotypes):
+    values = np.random.default_rng(0).normal(450, 15, (10, 10))
+    values[:, 4] -= 200  # a strip without nitrogen
+    values[3, 4], values[7, 8] = 450, 250  # each would suit the other treatment
+    for plot in (plots := trial(values)):
+        plot.attributes["nitrogen"] = "low" if plot.attributes["col"] == "4" else "high"
+        if not genotypes:
+            del plot.attributes["line"]
+    (field,) = fields(plots).values()
+    assert {x.plot.label for x in statistics.outliers(field, heads)} == {"7 8"} | (
+        set() if genotypes else {"3 4"}  # it has no replicate in its treatment to confirm that
+    )

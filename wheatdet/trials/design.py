@@ -40,6 +40,13 @@ def treatment_columns(plots: Sequence[PlotRow], genotype: str) -> list[str]:
     return [x for x in others if x in titled or (blocks and is_crossed(x, within, 1))]
 
 
+def alike_in(plots: Sequence[PlotRow], titles: Sequence[str]) -> list[list[PlotRow]]:
+    groups = defaultdict(list)
+    for plot in plots:
+        groups[tuple(level(plot.attributes[x]) for x in titles)].append(plot)
+    return list(groups.values())
+
+
 def random_factors(plots: Sequence[PlotRow]) -> dict[str, np.ndarray]:
     """By title, each plot's level, as a number. Blocks are nested in their replicates."""
     cells = _varying(plots)

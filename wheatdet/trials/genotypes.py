@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wheatdet.trials.design import level, random_factors, treatment_columns
+from wheatdet.trials.design import alike_in, level, random_factors, treatment_columns
 from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.rows import PlotRow
@@ -68,10 +68,7 @@ def repeats_genotypes(visits: Sequence[Visit]) -> bool:
 def _by_treatment(rows: list[PlotRow], title: str, value: Value) -> Iterator[Visit]:
     """Each is analysed as a site of its own, or its effect would count as error."""
     treatments = treatment_columns(list({x.key: x for x in rows}.values()), title)
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(level(row.attributes[x]) for x in treatments)].append(row)
-    for own in groups.values():
+    for own in alike_in(rows, treatments):
         site = " ".join([own[0].key.site, *(f"{x}={own[0].attributes[x]}" for x in treatments)])
         named = msgspec.structs.replace(own[0], key=own[0].key._replace(site=site.strip()))
         yield _visit(own, named, treatments, title, value)

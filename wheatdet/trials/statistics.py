@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wheatdet.trials.layouts.roles import genotype_column
+from wheatdet.trials.design import alike_in, treatment_columns
+from wheatdet.trials.layouts.roles import genotype_column, is_treatment
 from wheatdet.trials.places import Field
 from wheatdet.trials.rows import PlotRow, Row
 
@@ -55,17 +56,31 @@ def agreement(plots: Sequence[PlotRow], value: Value) -> dict[str, Agreement]:
 
 
 def outliers(field: Field, value: Value) -> list[Outlier]:
-    """Plots far above, or far below, both their neighbours and their other replicates."""
+    """Plots far above, or far below, both their neighbours and their other replicates.
+
+    Each treatment is judged by itself. Where no genotypes show one, its title and size must.
+    """
+    plots = list(field)
+    title = genotype_column(plots[0].attributes, plots[0].genotypes_by)
+    treatments = (title and treatment_columns(plots, title)) or [
+        x
+        for x in filter(is_treatment, plots[0].attributes)
+        if len(alike_in(plots, [x])) * _FEWEST_PLOTS <= len(plots)
+    ]
+    return [x for own in alike_in(plots, treatments) for x in _outliers(own, field, title, value)]
+
+
+def _outliers(alike: list[PlotRow], field: Field, title: str | None, value: Value) -> list[Outlier]:
     import cv2
 
-    if len(sound := _sound(list(field), value)) < _FEWEST_PLOTS:
+    if len(sound := _sound(alike, value)) < _FEWEST_PLOTS:
         return []
     plots, values = list(sound), np.array(list(sound.values()))
     places = np.array([field[plot].mean(axis=0) for plot in plots], np.float32)
     _, nearest = cv2.batchDistance(places, places, cv2.CV_32F, K=min(_NEIGHBOURS + 1, len(plots)))
     around = np.median(values[nearest[:, 1:].astype(int)], axis=1)
     way, fellows = _way(values, around), np.full(len(plots), np.nan)
-    if title := genotype_column(plots[0].attributes, plots[0].genotypes_by):
+    if title:
         members = defaultdict(list)
         for index, plot in enumerate(plots):
             members[plot.attributes[title] or index].append(index)
