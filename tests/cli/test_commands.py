@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -84,4 +85,5 @@ def test_a_wrong_call_gets_one_message(cli, tmp_path, monkeypatch, call, message
 
 
 def test_doctor(cli):
-    assert "matches the reference" in cli("doctor")
+    assert "matches the reference" in (said := cli("doctor"))
+    assert all(f"{x:16}{version(x)}" in said for x in ("starlette", "uvicorn"))

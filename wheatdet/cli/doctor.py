@@ -7,7 +7,7 @@ from wheatdet import __version__
 from wheatdet.errors import explain
 
 _LIBRARIES = "torch torchvision timm lightning hydra-core albumentations onnxruntime pillow numpy"
-_OPTIONAL = "onnx onnxscript rasterio geopandas shapely"
+_OPTIONAL = "onnx onnxscript starlette uvicorn rasterio geopandas shapely"
 
 
 def doctor() -> int:

@@ -10,13 +10,9 @@ from wheatdet.counting.review.reasons import because
 from wheatdet.errors import UserError
 from wheatdet.jobs.counting import clues, dating
 from wheatdet.jobs.counting.edited_quadrats import QUADRATS, EditedQuadrats
+from wheatdet.jobs.counting.head_files import prepared_submission
 from wheatdet.jobs.counting.plan import CountPlan
-from wheatdet.jobs.counting.publish import (
-    output_names,
-    prepared_submission,
-    publish,
-    results_folder,
-)
+from wheatdet.jobs.counting.publish import output_names, publish, results_folder
 from wheatdet.jobs.counting.request import CountJob
 from wheatdet.jobs.counting.second_look import with_second_looks
 from wheatdet.jobs.counting.twins import new_twins

@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 
 from wheatdet.files import replacing
-from wheatdet.jobs.counting.head_files import prepared_submission as prepared_submission
 from wheatdet.jobs.counting.head_files import write_head_files
 from wheatdet.jobs.counting.overlay_files import overlay_files, write_overlays
 from wheatdet.jobs.inputs import describe
