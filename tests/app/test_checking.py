@@ -4,6 +4,7 @@ import re
 import shutil
 
 import numpy as np
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.app.browsing import (
@@ -22,6 +23,7 @@ from tests.app.browsing import (
     table,
 )
 from tests.helpers import SQUARE, rows, write_field, write_text
+from wheatdet.results.count_results import CountResults
 
 ECHO = 350  # milliseconds, after which a click at one place is a new one
 
@@ -53,7 +55,9 @@ def test_each_kind_of_edit(page, serve, trial):
     expect(density).to_have_text(re.compile(r"\d"))
 
     page.keyboard.press("c")
-    shows(page, "A1_")
+    shows(page, re.compile("A[12]_"))  # at random
+    page.keyboard.press("m")
+    open_picture(page, "A1_")
     page.reload()
     shows(page, "A1_")
     before = int(rows(trial / "counts.csv")[0]["heads"])
@@ -187,3 +191,23 @@ def test_duplicates_and_photos_without_a_plot_or_date(page, serve, count, tmp_pa
     press(page, "Preview")
     apply(page)
     assert table(page, "plots.csv", "plot", "photos") == [("A1", "1"), ("A2", "2"), ("A3", "1")]
+
+
+def test_the_checks_go_in_the_order_that_the_sample_follows(page, serve, count, tmp_path):
+    for seed in range(6):
+        write_field(tmp_path / f"in/sound{seed}.jpg", seed=seed)
+        Image.new("RGB", (256 + seed, 256), (40 * seed, 90, 30)).save(f"in/bare{seed}.jpg")
+    count("in", "--gsd-mm", 0.3)
+    table = CountResults.open(tmp_path / "out").summary().by_subject
+    order = sorted(table, key=lambda x: (table[x].status == "ok", x.key))
+    open_results(page, serve())
+    press(page, "Check the counts")
+    for subject in order[:9]:
+        shows(page, subject.path.name)
+        page.keyboard.press("c")
+    shows(page, order[9].path.name)
+    page.keyboard.press("m")
+    drawn = [x for x in order[:9] if x.key < order[9].key]
+    says(page, f"In {len(drawn)} checked pictures")
+    left_out = re.search(r"leaves out (\d+) doubtful", page.inner_text(".learning"))
+    assert int(left_out[1] if left_out else 0) == 9 - len(drawn)

@@ -23,15 +23,16 @@ def test_from_photos_to_a_corrected_table(firefox, serve, demo_model, tmp_path):
     firefox.click(stage)
     firefox.find("//button[starts-with(., 'Undo') and not(@disabled)]")
     heads = firefox.call("GetElementText", id=firefox.find("//*[@id='heads']"))
+    name = firefox.call("GetElementText", id=firefox.find("//h2[contains(., '.jpg')]"))  # at random
     firefox.key("c")
-    firefox.find("//h2[.='A2.jpg']")
+    firefox.find(f"//h2[contains(., '.jpg') and .!='{name}']")
     firefox.key("z")
-    firefox.find("//h2[.='A1.jpg']")
+    firefox.find(f"//h2[.='{name}']")
     firefox.key("y")
     firefox.find("//span[.='✓ Checked']")
     firefox.key("m")
     firefox.click("//a[.='plots.csv']")
     path = firefox.downloads / "plots.csv"
-    first = waited_for(lambda: path.exists() and rows(path))[0]
+    first = waited_for(lambda: path.exists() and rows(path))[name == "A2.jpg"]
     assert (first["heads"], first["checked"]) == (heads, "yes")
     assert abs(int(heads) - int(first["model_heads"])) == 1

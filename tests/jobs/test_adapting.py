@@ -1,6 +1,7 @@
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,14 @@ from PIL import Image
 
 import wheatdet
 from tests.helpers import field, rows, write_field
+from wheatdet.counting.figures import Figures
+from wheatdet.counting.review.reasons import because
 from wheatdet.data.labels.formats import read_dataset
+from wheatdet.jobs.adapting import lessons
 from wheatdet.jobs.adapting.calibrate import fit_model
+from wheatdet.jobs.adapting.learn import field_bias
 from wheatdet.models.model_file import read_model
+from wheatdet.trials.rows import ImageRow
 
 
 def test_select_skips_copies_and_writes_pre_labels(cli, demo_model, tmp_path):
@@ -162,3 +168,33 @@ def test_select_s_copies_hold_only_pixels(cli, demo_model, tmp_path, suffix):
     (copy,) = (tmp_path / "out/images").iterdir()
     assert b"secret" not in copy.read_bytes()
     assert suffix == "webp" or Image.open(copy).tobytes() == Image.open(photo).tobytes()
+
+
+@dataclass(eq=False)
+class Picture:
+    key: float
+    tally: SimpleNamespace
+    figures: Figures
+
+
+@pytest.mark.parametrize("doubtful_first", [True, False])
+def test_the_bias_is_the_field_s_though_doubtful_pictures_are_checked(monkeypatch, doubtful_first):
+    """Of 200 pictures, the model misses 40% of the heads in 30, and 2% in the rest."""
+    rng, estimates = np.random.default_rng(0), []
+    monkeypatch.setattr(lessons, "_checkable", lambda rows: rows)
+    for _ in range(200):
+        pictures = []
+        for n, true in enumerate(rng.integers(40, 80, 200).tolist()):
+            found, doubts = (0.6, [because("blurred")]) if n < 30 else (0.98, [])
+            figures = Figures(true, int(rng.binomial(true, found)), true)
+            pictures.append(Picture(rng.random(), SimpleNamespace(reasons=doubts), figures))
+        done = {*sorted(pictures, key=lambda x: x.key)[:20], *pictures[: 30 * doubtful_first]}
+        table = {x: ImageRow(name="", figures=x.figures, checked=x in done) for x in pictures}
+        sample = lessons.fair_sample(table)
+        assert doubtful_first or set(sample) == done  # no check at random is wasted
+        estimates.append(
+            [field_bias(list(x.values()))[0] for x in (sample, lessons.checked(table))]
+        )
+    fair, of_all = np.mean(estimates, axis=0)
+    assert fair == pytest.approx(-0.15 * 0.4 - 0.85 * 0.02, abs=0.007)
+    assert not doubtful_first or of_all < -0.2

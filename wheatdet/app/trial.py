@@ -76,6 +76,7 @@ def learning(results: CountResults) -> dict[str, Any]:
     return {
         "model": _model_name(results),
         "foreign": is_own and not known.that_made(counted_by),
+        "sampled": len(lessons.fair_sample(results)),
         "held_out": len(fresh),
         "bias": field_bias(fresh),
         "can_calibrate": sum(bool(x.heads) for x in fresh) >= FEWEST_IMAGES,

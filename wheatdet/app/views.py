@@ -1,6 +1,5 @@
 """A count as the page sees it: all its pictures in brief, and one of them in full."""
 
-import hashlib
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -37,7 +36,7 @@ class Views:
         # Not positions, which change when photos are added while a tab is open.
         library = results.library
         subjects = (y for x in library.entries for y in {Subject(x), *library.subjects_of(x)})
-        self.keys = {x: _key(x) for x in subjects}
+        self.keys = {x: x.key for x in subjects}
         self._rows = {key: row for row, key in self.keys.items()}
         self._shown = lru_cache(maxsize=3)(self._open)
         self._drawn = lru_cache(maxsize=4)(self._draw)
@@ -225,20 +224,6 @@ def _part(joined: Joined, subject: Subject, shown: Shown) -> dict[str, Any] | No
         return None
     outlines = [shown.to_page(x) for x in part.outlines()]
     return {"outlines": outlines, "heads": joined.walk.shares[place].heads}
-
-
-def _key(subject: Subject) -> str:
-    """It changes with the pixels that are shown, so the browser may keep their tiles."""
-    first = subject.entry.sightings[-1]
-    mosaic = subject.entry.count and subject.entry.count.mosaic
-    outline = (
-        mosaic.regions[subject.region].outline if mosaic and subject.region is not None else ()
-    )
-    own = (
-        ascii((first.place, first.photo, subject.entry.arrival, subject.region, outline))
-        + subject.moment
-    )
-    return hashlib.md5(own.encode(), usedforsecurity=False).hexdigest()[:14]
 
 
 def _figures(row: Row) -> dict[str, Any]:

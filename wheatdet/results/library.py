@@ -1,5 +1,6 @@
 """The records, gathered: one entry for each picture at a place, however it came there."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -60,6 +61,15 @@ class Subject(NamedTuple):
     @property
     def name(self) -> str:
         return self.entry.seen.name + (self.moment and f"#{self.moment}")
+
+    @property
+    def key(self) -> str:
+        """A hash, so it sorts at random. It changes with the pixels, so a browser may keep them."""
+        first, region = self.entry.sightings[-1], self.region
+        mosaic = self.entry.count and self.entry.count.mosaic
+        outline = mosaic.regions[region].outline if mosaic and region is not None else ()
+        own = ascii((first.place, first.photo, self.entry.arrival, region, outline)) + self.moment
+        return hashlib.md5(own.encode(), usedforsecurity=False).hexdigest()[:14]
 
     @property
     def counted(self) -> Counted | None:

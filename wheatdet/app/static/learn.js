@@ -1,4 +1,5 @@
 import { button, h, many } from "./dom.js";
+import { shuffled } from "./list.js";
 
 const WANTED = 10;
 
@@ -9,13 +10,11 @@ const WANTED = 10;
  * @param {(order: Item[]) => unknown} check
  */
 export function learnCard(id, { learning, totals, items }, job, run, check) {
-  const { model, bias, held_out, lesson } = learning;
-  // The keys are hashes, so their order is random but stays the same. Doubtful photos alone would mislead.
+  const { model, bias, sampled, held_out, lesson } = learning;
   const unchecked = items.filter(
     (item) => !item.checked && item.heads !== null && item.status !== "excluded",
   );
-  const atRandom = unchecked.toSorted((a, b) => (a.key < b.key ? -1 : 1));
-  const more = totals.checked > held_out ? " that it did not learn from" : "";
+  const more = sampled > held_out ? " that it did not learn from" : "";
   // A verdict on these very pictures would only be repeated.
   const isNew = !lesson || lesson.in_use || lesson.judged_on !== held_out;
   return h(
@@ -30,7 +29,13 @@ export function learnCard(id, { learning, totals, items }, job, run, check) {
           "",
           `Check ${WANTED} pictures${more}, and wheatdet shows how far the model is off in this field.`,
         ),
-    unchecked.length > 0 && button("Check some at random", () => check(atRandom)),
+    totals.checked > sampled &&
+      h(
+        "small",
+        "",
+        `This leaves out ${many(totals.checked - sampled, "doubtful picture")} that you checked, to keep the sample fair.`,
+      ),
+    unchecked.length > 0 && button("Check some at random", () => check(shuffled(unchecked))),
     learning.can_calibrate &&
       button(
         "Calibrate on my checks",

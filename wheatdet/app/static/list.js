@@ -19,9 +19,12 @@ const COLUMNS = {
   "Per m²": (a, b) => (a.density ?? -1) - (b.density ?? -1),
 };
 
-/** Doubtful ones first. @param {Item[]} items */
+/** The keys are hashes, so their order is random but stays the same. @param {Item[]} items */
+export const shuffled = (items) => items.toSorted((a, b) => (a.key < b.key ? -1 : 1));
+
+/** Doubtful ones first, and otherwise at random, so that the checks are a fair sample. @param {Item[]} items */
 export function ordered(items) {
-  return items.toSorted(COLUMNS.Status);
+  return shuffled(items).sort(COLUMNS.Status);
 }
 
 /** A video's frames are checked after it. @param {string[]} keys @param {Item[]} items */

@@ -112,6 +112,8 @@ interface Learning {
   model: string;
   /** The page does not know all that this model learnt from. */
   foreign: boolean;
+  /** The checked pictures that make a fair sample. */
+  sampled: number;
   held_out: number;
   bias: [share: number, low: number, high: number] | null;
   can_calibrate: boolean;

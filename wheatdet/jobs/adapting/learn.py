@@ -30,11 +30,13 @@ def is_better(before: np.ndarray, after: np.ndarray, true: np.ndarray) -> bool:
 
 
 def calibrate(results: CountResults) -> Lesson:
-    """It learns from all checked pictures, and is judged on those new to the counting model."""
+    """It learns from the fair sample, and is judged on those new to the counting model."""
     assert results.library.call
-    rows, fresh = lessons.checked(results), lessons.held_out(results)
+    rows, fresh = lessons.fair_sample(results), lessons.held_out(results)
     if sum(bool(x.heads) for x in fresh.values()) < FEWEST_IMAGES:
-        raise UserError(f"Check at least {FEWEST_IMAGES} photos with heads first; ten are better.")
+        raise UserError(
+            f"Check at least {FEWEST_IMAGES} photos with heads at random; ten are better."
+        )
     used = results.library.call.model
     model = model_for(results.library.options, results.whereabouts)
     if used.settings["model"] != model.fingerprint() or "release" in used.settings:

@@ -62,20 +62,40 @@ def fingerprint_of(results: CountResults) -> str:
 
 
 def checked(results: CountResults) -> Rows:
+    return {x: row for x, row in _checkable(results).items() if row.checked}
+
+
+def fair_sample(results: CountResults) -> Rows:
+    """The checked pictures, with no more of the doubtful ones than chance would have drawn.
+
+    People check those first. So one takes part only once the checks of the others would have
+    passed it in the page's random order.
+    """
+    rows = _checkable(results)
+    sound = {x for x, row in rows.items() if not (row.reasons or (x.tally and x.tally.reasons))}
+    ahead, reached = sum(rows[x].checked for x in sound), set(sound)
+    for subject in sorted(rows, key=lambda x: x.key):
+        if (ahead := ahead - (subject in sound)) < 0:
+            break
+        reached.add(subject)
+    return {x: row for x, row in rows.items() if row.checked and x in reached}
+
+
+def _checkable(results: CountResults) -> Rows:
     summary = results.summary()
     return {
         subject: row
         for subject, row in summary.by_subject.items()
-        if row.checked and not row.excluded and not summary.by_entry[subject.entry].duplicate_of
+        if not row.excluded and not summary.by_entry[subject.entry].duplicate_of
         # A video's checks are its frames', and a marked crop leaves heads out.
         if subject.tally and not (isinstance(row, ImageRow) and row.crop)
     }
 
 
 def held_out(results: CountResults) -> Rows:
-    """The checked pictures that the counting model did not learn from."""
+    """Those of the fair sample that the counting model did not learn from."""
     seen = seen_by_model(results)
-    return {x: row for x, row in checked(results).items() if id_of(results, x) not in seen}
+    return {x: row for x, row in fair_sample(results).items() if id_of(results, x) not in seen}
 
 
 def seen_by_model(results: CountResults) -> set[str]:
