@@ -181,6 +181,35 @@ class TestAMovedFrame:
         assert row().area_m2 == first.area_m2 and row().heads == pytest.approx(first.heads, abs=1)
 
 
+@pytest.mark.parametrize(
+    ("scale", "area"),
+    [(("--quadrat-m", SIDE_M), SIDE_M**2), (("--height-m", 1), np.prod(SIZE) * 0.0003**2)],
+)
+def test_a_scale_that_needs_the_photo_gets_a_second_look(cli, count, scale, area):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({37386: 10.0, 41486: 3333.3, 41488: 3})  # 3,333 pixels
+    framed()[0].save("a.jpg", exif=exif, quality=95)
+    count("a.jpg", "--gsd-mm", 0.29)
+    assert "counted at another: 1." in cli("report", "out", "--gsd-mm", 0.31)
+    Path("a.jpg").rename("away")
+    said = cli("report", "out", *scale)
+    assert "could not be: 1." in said and "follow" not in said
+    assert [x.code for x in row().reasons] == ["no_area"]
+    Path("away").rename("a.jpg")
+    assert "again" not in cli("report", "out")
+    assert row().area_m2 == pytest.approx(area, rel=0.01)
+    count("a.jpg", *scale, out="direct")
+    assert rows("out/counts.csv") == rows("direct/counts.csv")
+
+
+def test_a_frame_that_is_not_there_is_sought_once(cli, count):
+    field()[0].save("a.jpg")
+    count("a.jpg", "--gsd-mm", 0.3)
+    cli("report", "out", "--quadrat-m", SIDE_M)
+    Path("a.jpg").unlink()
+    assert "again" not in cli("report", "out") and row().reasons[0].code == "no_frame"
+
+
 def test_another_model_never_counts_it_again(cli, demo_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     framed()[0].save("a.jpg", quality=95)

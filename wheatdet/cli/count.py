@@ -17,11 +17,11 @@ def count(
     out: Path,
     model: options.Models = None,
     quadrat_m: str | None = None,
-    quadrats: Path | None = None,
+    quadrats: str | None = None,
     gsd_mm: float | None = None,
     area_m2: float | None = None,
     height_m: float | None = None,
-    plots: Path | None = None,
+    plots: str | None = None,
     plots_layer: str | None = None,
     plots_sheet: options.PlotsSheet = None,
     plot_id: options.PlotId = None,
@@ -39,7 +39,7 @@ def count(
     device: options.Device = "auto",
     overlays: bool = False,
     submission: Literal["kaggle", "aicrowd", "coco"] | None = None,
-    template: Path | None = None,
+    template: str | None = None,
     resume: bool = False,
     overwrite: options.Overwrite = False,
 ) -> int:
@@ -82,7 +82,7 @@ def report(
     results: Path,
     /,
     *,
-    plots: Path | None = None,
+    plots: str | None = None,
     plots_sheet: options.PlotsSheet = None,
     plot_id: options.PlotId = None,
     site_column: options.SiteColumn = None,
@@ -98,7 +98,7 @@ def report(
 ) -> int:
     """Rebuild a finished count's tables and report.
 
-    A photo is counted again only if its frame has moved to ground that was not looked at.
+    A photo is counted again only for a moved frame or another kind of scale that needs it.
 
     Args:
         results: The folder that count wrote.

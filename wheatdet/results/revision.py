@@ -18,7 +18,7 @@ from wheatdet.results.records import Counted, Tally
 from wheatdet.results.replay import SAME_HEAD, CorrectedBoxes
 from wheatdet.walks.parts import Ground, Outline, Part
 
-NOT_LOOKED_AT = "not_looked_at"
+NOT_LOOKED_AT, NO_AREA = "not_looked_at", "no_area"  # counting again settles both
 _SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 
 
@@ -145,16 +145,15 @@ def _gauged(
     ]:
         kept = without(kept, "scale")
     if size := ground.quadrat_m:
-        sound, added = (
-            quadrat.judge(size, count.size) if quadrat else (False, [because("no_frame")])
-        )
+        lacking = because("no_frame" if count.given.quadrat_m else NO_AREA)  # or none was sought
+        sound, added = quadrat.judge(size, count.size) if quadrat else (False, [lacking])
         gsd_mm = quadrat.gsd_mm(size) if quadrat and sound else None
     elif not ground.height_m:
         gsd_mm = ground.gsd_of(count.ground_pixels, None)[0]
     elif count.gsd_mm and count.given.height_m:
         gsd_mm = count.gsd_mm * ground.height_m / count.given.height_m
     else:  # the focal length was not read
-        gsd_mm, added = None, [because("no_area")]
+        gsd_mm, added = None, [because(NO_AREA)]
     if not covers(count.looked, count.size, quadrat if gsd_mm else None):
         gsd_mm, added = None, [*added, because(NOT_LOOKED_AT)]
     if not gsd_mm:

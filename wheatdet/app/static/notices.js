@@ -33,7 +33,7 @@ export function noticesOf(id, { notices, table_error }, run) {
     rescaled > 0 &&
       !stopped &&
       notice(
-        `The areas follow the new scale, but the model looked at ${many(rescaled, "photo")} at the earlier one.`,
+        `The scale has changed since the model looked at ${many(rescaled, "photo")}.`,
         link("Count them at this scale", "add/read"),
       ),
     notices.unfamiliar &&

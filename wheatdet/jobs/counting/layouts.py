@@ -31,6 +31,8 @@ def layout_now(
 ) -> tuple[LayoutRead | None, Options, list[str]]:
     """With the options that it was read by, and notes. Without its file, the stored one serves."""
     stored, typed = library.layout_read, [x for x in OF_THE_LAYOUT + ROLES if getattr(given, x)]
+    if given.plots == "" and (stored or library.kept_plots):
+        raise UserError("A layout cannot be taken back. Give another, or count into a new folder.")
     path = where.path_of(options.plots) if options.plots else None
     twin = None if given.plots else where.twin_of(options.plots or "")
     if path and twin and twin.is_file() and path.is_file() and not cmp(twin, path, shallow=False):

@@ -58,7 +58,7 @@ def run_report(
         if records:
             log.add(*records, flush=True)
         results, more = with_second_looks(CountResults(log, library, results.corrections))
-        return publish(results, out, [*notes, *more])
+        return publish(results, out, [*notes, *more, *(_scale_notes(results) if records else [])])
 
 
 def changes(results: CountResults, given: Options) -> tuple[list[Record], Library, list[str]]:
@@ -90,20 +90,20 @@ def changes(results: CountResults, given: Options) -> tuple[list[Record], Librar
             library = Library([*results.log.records(), *(records := [*records, *codes])])
         clues.require_matches(library)
     library.require_usable_scale()
-    if rescaled := [
-        x for x in library.entries if x.count and x.count.given != library.ground_of(x)
-    ]:
-        if not all(x.count and x.count.size for x in rescaled):
-            raise UserError("0.1.0 stored too little to change the scale. Count again.")
-        # One that was looked at only around its frame is counted again at once.
-        rescaled = [
-            x
-            for x in rescaled
-            if library.ground_of(x).quadrat_m or not (x.count and x.count.looked)
-        ]
-    if rescaled:
-        notes.append(
-            f"{len(rescaled):,} photos were counted at another scale. Their areas follow the new "
-            "one; `count --resume` counts them again at it."
-        )
+    if any(x.count and not x.count.size and _is_rescaled(x, library) for x in library.entries):
+        raise UserError("0.1.0 stored too little to change the scale. Count again.")
     return records, library, notes
+
+
+def _is_rescaled(entry: Entry, library: Library) -> bool:
+    return bool(entry.count and entry.count.given != library.ground_of(entry))
+
+
+def _scale_notes(results: CountResults) -> list[str]:
+    rows = results.summary().by_entry.items()
+    photos = sum(bool(row.area_m2) and _is_rescaled(x, results.library) for x, row in rows)
+    note = (
+        f"Pictures whose areas follow the new scale, but that were counted at another: {photos:,}. "
+        "`count --resume` counts them again."
+    )
+    return [note] if photos else []

@@ -1,4 +1,4 @@
-"""Counting a photo again when its frame, or its scale, needs ground that was not looked at."""
+"""Counting a photo again when its frame, or its scale, needs what was not looked at."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,8 @@ from wheatdet.reports.method import model_used
 from wheatdet.results.count_results import CountResults
 from wheatdet.results.library import Library, Subject
 from wheatdet.results.records import Counted
-from wheatdet.results.revision import NOT_LOOKED_AT
+from wheatdet.results.revision import NO_AREA, NOT_LOOKED_AT
+from wheatdet.trials.rows import ImageRow
 
 
 def with_second_looks(
@@ -23,7 +24,7 @@ def with_second_looks(
     """Also notes for the user. The caller holds the folder's lock."""
     library, log = results.library, results.log
     rows = results.summary().by_entry
-    wanted = [x for x, row in rows.items() if any(y.code == NOT_LOOKED_AT for y in row.reasons)]
+    wanted = [x for x, row in rows.items() if _needs_one(row)]
     if not (wanted and log.is_finished):
         return results, []
     errors, tasks = [], dict[str, Callable[[], Counted | str]]()
@@ -50,6 +51,10 @@ def with_second_looks(
     if tasks:
         results = CountResults(log, Library(log.records()), results.corrections)
     return results, [_note(len(errors), errors[0])] if errors else []
+
+
+def _needs_one(row: ImageRow) -> bool:
+    return any(x.code in (NOT_LOOKED_AT, NO_AREA) for x in row.reasons)
 
 
 def _again(task: PhotoTask, earlier: Counted) -> Counted | str:
