@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.helpers import FIXTURES, SQUARE, rows, write_field, write_framed, write_text
+import wheatdet
+from tests.helpers import FIXTURES, SQUARE, field, rows, write_field, write_framed, write_text
 from tests.jobs.test_mosaics import write_plots, write_raster
 from wheatdet.app import trial, work
 from wheatdet.app.views import Views
@@ -16,6 +17,7 @@ from wheatdet.counting.review.evidence import detection_stats
 from wheatdet.counting.review.trust import review_reasons
 from wheatdet.data.boxes import Detections, as_boxes
 from wheatdet.data.labels.formats import read_dataset
+from wheatdet.data.labels.resolution import recorded_resolution
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting import learn, lessons
 from wheatdet.jobs.adapting.checked_data import export_checked
@@ -238,6 +240,33 @@ def test_only_what_was_checked_is_exported(count):
         < len((results := opened()).marks(results.subjects[0]).boxes)
     )
     assert image.boxes.max() <= np.ptp(SQUARE, axis=0).max() + 4
+    x, y = np.transpose(SQUARE)
+    side = (abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2) ** 0.5
+    assert recorded_resolution(image.file) == pytest.approx(130 / side, rel=0.02)
+
+
+def test_the_export_has_today_s_resolution_if_one_is_known(cli, count):
+    def exported(out):
+        change(0, "check", opened(out))
+        return recorded_resolution(read_dataset(export_checked(opened(out))).images[0].file)
+
+    write_field(Path("a.png"))
+    count("a.png")
+    assert exported("out") is None
+    cli("report", "out", "--gsd-mm", 0.32)
+    assert exported("out") == 0.32
+    mosaic = write_raster(Path("m.tif"), np.asarray(field()[0]).transpose(2, 0, 1))
+    count(mosaic, "--plots", write_plots(Path("p.geojson"), [(0, 0, 450, 450)]), out="mosaic")
+    assert exported("mosaic") == pytest.approx(0.3, rel=0.01)
+
+
+def test_a_layout_is_not_taken_back(cli, heads):
+    for command in (("report", "out"), ("count", "--out", "out", "--resume")):
+        assert "cannot be taken back" in cli(*command, "--plots", "", status=2)
+    with pytest.raises(UserError, match="cannot be taken back"):
+        wheatdet.report("out", plots="")
+    cli("count", "--out", "out", "--resume", "--quadrats", "", "--template", "")
+    assert column("heads", "plots.csv") == list(map(str, heads))
 
 
 def checked_as_labelled(count, photos, *options):

@@ -170,6 +170,7 @@ def _image_row(
         excluded=photo.excluded,
         date=match.date,
         scale=entry.count.scale if entry.count else None,
+        gsd_mm=now.gsd_mm if now else None,
         quadrat=now.quadrat if now else None,
         duplicate_of=photo.duplicate_of,
         plot=library.plot_key(match.plot).label,

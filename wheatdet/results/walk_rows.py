@@ -122,6 +122,7 @@ def video_rows(video: Joined, row: ImageRow) -> tuple[ImageRow, dict[Subject, Im
             excluded=row.excluded or is_left_out(picture),
             date=row.date,
             scale=count.scale if count else None,
+            gsd_mm=now.gsd_mm,
             plot=row.plot,
             crop=now.crop,
         )

@@ -66,6 +66,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 class ImageRow(Row, frozen=True, kw_only=True, eq=False):
     name: str  # its path as it was typed, and its page in a file that holds several
     scale: float | None = None
+    gsd_mm: float | None = None
     quadrat: Quadrat | None = None  # a doubtful one too, and then there is no area
     duplicate_of: str = ""
     plot: str = ""

@@ -1,5 +1,6 @@
 """The pictures that a person has checked, as a data set to train on."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from wheatdet.data.boxes import Detections, centres
 from wheatdet.data.images.reading import MAX_PIXELS, PADDING_COLOUR
 from wheatdet.data.labels.formats import box_table, gwhd
 from wheatdet.data.labels.label_set import LabelledImage
+from wheatdet.data.labels.resolution import with_resolution
 from wheatdet.data.names import distinct_names, stem
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting.lessons import checked, note_export, unused
@@ -32,8 +34,11 @@ def export_checked(results: CountResults) -> Path:
         def write(task: tuple[str, tuple[Subject, ImageRow | PlotRow]]) -> LabelledImage:
             name, (row, now) = task
             image, heads = _checked_part(results, row, now)
-            with out.writing(f"images/{name}") as path:
-                image.save(path, "JPEG", quality=95)
+            image.save(jpeg := io.BytesIO(), "JPEG", quality=95)
+            gsd_mm = now.gsd_mm if isinstance(now, ImageRow) else row.counted and row.counted.gsd_mm
+            data = jpeg.getvalue()
+            data = with_resolution(data, gsd_mm, image.size) if gsd_mm else data
+            out.write(f"images/{name}", data)
             own = heads.boxes.round(1), "", tuple(heads.class_names())
             return LabelledImage(name, root / "images" / name, *own, domain="field")
 
