@@ -37,8 +37,8 @@ def main(folder: Path, *changes: str, shared: Path = SHARED) -> None:
         pruned(read_model(FIRST), images, WIDTHS, CHANNELS).save(start)
     own = (f"init={start}", f"teacher={FIRST}", "minutes=122")
     run = work.train("fast", *data, *DISTILLATION, *own)
-    own = (f"init={run}", f"teacher={student(work)}", *LONGER)
-    run = work.train("fast_longer", *work.varied_data(), *DISTILLATION, *own)
+    later = (f"init={run}", f"teacher={student(work)}", *LONGER)
+    run = work.train("fast_longer", *work.varied_data(), *DISTILLATION, *later)
     work.finished(read_model(run)).save(folder / "fast.safetensors")
 
 
