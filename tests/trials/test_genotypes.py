@@ -202,3 +202,18 @@ def test_ground_counts_that_give_no_line_say_why(seen, ears, words):
     counts = [GroundCount(PlotKey("", str(n)), "", x) for n, x in enumerate(ears)]
     plots, lines, (note,) = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
     assert words in note and not lines and not any(x.ears for x in plots)
+
+
+@pytest.mark.parametrize("lines", [4, 8])
+def test_genotypes_that_do_not_differ_are_seldom_told_apart_in_a_small_field(lines):
+    rng, visits = np.random.default_rng(0), []
+    for _ in range(100):
+        names = np.r_[rng.permutation(lines), rng.permutation(lines)]
+        places = [{"rep": n // lines, "row": n // 4, "column": n % 4} for n in range(2 * lines)]
+        plots = [
+            plot(n, rng.normal(400, 50), genotype=f"G{x}", **{k: str(v) for k, v in own.items()})
+            for n, (x, own) in enumerate(zip(names, places, strict=True))
+        ]
+        visits += analyse(plots, density)
+    assert sum("chance" not in x.verdict for x in visits) <= 10
+    assert not any("row, column" in x.verdict for x in visits)

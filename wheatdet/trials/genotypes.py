@@ -17,6 +17,8 @@ from wheatdet.trials.rows import PlotRow
 from wheatdet.trials.statistics import Value, agreement
 
 _FEWEST_REPEATS, _FEW_REPEATS = 2, 10  # degrees of freedom for the error
+_SMALL, _LEAST_LEFT = 40, 6  # plots; degrees of freedom
+_BEYOND_CHANCE = 0.95
 _UNNAMED = ("", "na", "n/a", "nan", "-", "?")
 _WORTH_PHOTOS = 0.03  # of heritability
 _UNREPEATED = "No genotype is repeated, so its own worth cannot be told from its plot's."
@@ -100,7 +102,7 @@ def _visit(
     if np.allclose(values, (np.bincount(genotypes, values) / sizes)[genotypes]):
         return Visit(*known, "Repeated plots have the same figure, so the error is unknown.")
 
-    from scipy.special import stdtrit  # SciPy is slow to import
+    from scipy.special import fdtri, stdtrit  # SciPy is slow to import
 
     from wheatdet.trials.reml import Design
 
@@ -108,6 +110,7 @@ def _visit(
     levels = random_factors(list(planned.values())).items()
     factors = {x: np.unique(own[kept], return_inverse=True)[1] for x, own in levels}
     factors = {x: own for x, own in factors.items() if 1 < own.max() + 1 < len(plots)}
+    factors, left = _affordable(factors, freedom) if len(plots) <= _SMALL else (factors, freedom)
     try:
         with threadpool_limits(1, "blas"):  # on a busy computer, threads cost 200 times as long
             design = Design(values, genotypes, list(factors.values()))
@@ -118,7 +121,10 @@ def _visit(
     columns = (names, sizes, means, errors, means - reach, means + reach)
     ranking = list(map(AdjustedMean, *(x.tolist() for x in columns)))
     heritability = ratio / (ratio + 1 / repeats)
-    verdict = _meaning(heritability) + " " + _advice(plots, value, heritability, variance)
+    by_chance = 1 - 1 / fdtri(len(names) - 1, left, _BEYOND_CHANCE)
+    verdict = (
+        _meaning(heritability, by_chance) + " " + _advice(plots, value, heritability, variance)
+    )
     if freedom < _FEW_REPEATS:
         verdict += " With so few repeated plots, these figures are rough."
     fitted = (
@@ -130,11 +136,22 @@ def _visit(
     return Visit(*known, verdict, cv, heritability, ranking, {x: heads[level(x)] for x in names})
 
 
-def _meaning(heritability: float) -> str:
-    return (
-        f"About {heritability:.0%} of the variation between the genotypes' means is their own, "
-        f"{next(words for least, words in _VERDICTS if heritability >= least)}."
-    )
+def _affordable(factors: dict[str, np.ndarray], freedom: int) -> tuple[dict[str, np.ndarray], int]:
+    """In a small trial, rows and columns could take up all the error, and leave none to measure."""
+    kept, left = {}, freedom
+    for title, levels in factors.items():
+        if left - levels.max() >= min(_LEAST_LEFT, freedom / 2):
+            kept[title], left = levels, left - levels.max()
+    return kept, left
+
+
+def _meaning(heritability: float, by_chance: float) -> str:
+    """Genotypes that do not differ reach `by_chance` in one trial of twenty, by an F test."""
+    words = next(words for least, words in _VERDICTS if heritability >= least)
+    if _VERDICTS[-2][0] <= heritability < by_chance:
+        words = "but in a trial this small, chance alone could give that"
+    share = f"About {heritability:.0%} of the variation between the genotypes' means is their own"
+    return f"{share}, {words}."
 
 
 def _advice(plots: list[PlotRow], value: Value, heritability: float, variance: float) -> str:
