@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,22 @@ def test_a_wrong_call_gets_one_message(cli, tmp_path, monkeypatch, call, message
     write_field(tmp_path / "a.jpg")
     said = cli(*call.split(), status=2)
     assert message in said and said.startswith("Error: ") and not (tmp_path / "out").exists()
+
+
+def test_doctor_notices_a_torchvision_of_another_build(cli, tmp_path, monkeypatch):
+    (tmp_path / "torchvision.py").write_text("raise RuntimeError('nms does not exist')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torchvision", raising=False)
+    assert "torchvision does not load (nms does not exist)" in cli("doctor", status=1)
+
+
+def test_the_terminal_says_when_most_figures_should_not_be_used(count):
+    for seed in range(3):
+        write_field(Path(f"photos/{seed}.jpg"), seed=seed)
+    assert "should not be used" not in count("photos", "--gsd-mm", 0.3, out="right")
+    assert "should not be used, with notes such as: at this scale the heads" in count(
+        "photos", "--gsd-mm", 1.1, "--scale", 0.5, out="wrong"
+    )
 
 
 def test_doctor(cli):

@@ -207,3 +207,12 @@ def test_a_count_of_0_1_0_takes_a_layout(cli, tmp_path, monkeypatch):
         x.items() <= y.items() for x, y in zip(before, rows("counted/counts.csv"), strict=True)
     )
     assert int(rows("counted/plots.csv")[0]["heads"]) == sum(int(x["heads"]) for x in before)
+
+
+def test_the_report_lists_a_lone_photo_s_doubt_once(count):
+    write_field(Path("in/A1.jpg"), heads=0)
+    write_text(Path("layout.csv"), "plot", "A1")
+    count("in", "--plots", "layout.csv")
+    listed = Path("out/report.html").read_text("utf-8").partition("Needs attention")[2]
+    table = listed.partition("</table>")[0]
+    assert table.count("no heads were found") == 1 and "in/A1.jpg: no heads" in table

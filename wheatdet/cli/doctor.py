@@ -21,7 +21,7 @@ def doctor() -> int:
         print(f"  {name:16}{found.version if found else 'not installed'}")
     print(f"The bundled model counts with: {make_engine(read_model()).name}")
     try:
-        return int(not _check_devices())
+        return int(not (_check_devices() & _torchvision_loads()))
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
@@ -53,3 +53,13 @@ def _check_devices() -> bool:
             print(f"  roi_pool: {error}")
         healthy &= agrees
     return healthy
+
+
+def _torchvision_loads() -> bool:
+    try:
+        import torchvision  # noqa: F401
+    except (RuntimeError, OSError) as error:
+        print(f"Training and export will fail: torchvision does not load ({error}).")
+        print("Install torch and torchvision again, together and from the same index.")
+        return False
+    return True

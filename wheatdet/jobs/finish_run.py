@@ -16,6 +16,7 @@ from wheatdet.outputs.folder import OutputFolder
 from wheatdet.settings.rules import Config
 
 _MOST_CALIBRATION_IMAGES, _MOST_JUDGING = 60, 300
+_USELESS = 0.1  # WDA
 
 
 def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
@@ -61,6 +62,8 @@ def finish(config: Config, data: TrainingSet, folder: OutputFolder) -> None:
     count, wda = (model.info.thresholds[x] for x in NAMED)
     print(f"Thresholds: {count:.3f} for counting{follows}; {wda:.3f} for WDA")
     print(describe_cost(model, data.val[0].file))
+    if model.info.provenance["validation"]["wda"] < _USELESS:
+        print("It finds hardly any of the heads. Train it for longer, or start from init=bundled.")
     print(
         *folder.notes,
         f"Wrote {folder.root / 'model.safetensors'}. Count with: --model {folder.root}",

@@ -43,6 +43,21 @@ def attention(summary: Summary) -> list[Item]:
     return items
 
 
+def without_repeats(summary: Summary) -> list[Item]:
+    """A plot that only repeats its one photo's doubts stands for that photo."""
+    lone = {
+        x.name: x.photos[0].name
+        for x in summary.plots
+        if [y.note for y in x.photos] == [x.note] and x.note
+    }
+    photos = set(lone.values())
+    return [
+        x._replace(why=f"{lone[x.name]}: {x.why}") if x.status == "review" and x.name in lone else x
+        for x in attention(summary)
+        if not (x.kind == "photo" and x.name in photos)
+    ]
+
+
 def _why(outlier: Outlier) -> str:
     replicates = (
         "" if outlier.replicates is None else f" and its replicates' {outlier.replicates:.0f}"

@@ -7,7 +7,7 @@ from PIL import Image
 
 from wheatdet.errors import UserError
 from wheatdet.reports import charts, overlays
-from wheatdet.reports.attention import attention, figure_of
+from wheatdet.reports.attention import figure_of, without_repeats
 from wheatdet.reports.pages import Figure, render
 from wheatdet.reports.walk_picture import walk_picture
 from wheatdet.results.count_results import CountResults
@@ -47,7 +47,7 @@ def count_page(results: CountResults, visits: list[Visit], notes: list[str]) -> 
         agreement=statistics.agreement(plots, value),
         classes=summary.total.classes,
         colours=overlays.class_colours(summary.classes),
-        flagged=attention(summary),
+        flagged=without_repeats(summary),
         pictures=_pictures(summary, results),
     )
 

@@ -1,5 +1,6 @@
 """A counting job's totals."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -74,6 +75,11 @@ class Summary:
             for status, words in _STATUSES.items():
                 if number := sum(row.status == status for row in rows):
                     lines.append(f"{_many(number, noun)} {words}: see the notes.")
+        doubts = [y for x in self.images for y in x.reasons if x.figures and not y.kind.usable]
+        for code, number in Counter(x.code for x in doubts).most_common(1):
+            if 2 * number > counted > 1:
+                example = next(x for x in doubts if x.code == code)
+                lines.append(f"Most figures should not be used, with notes such as: {example}.")
         if joined := sum(x.overlaps for x in self.plots):
             lines.append(
                 f"{_many(joined, 'plot')} with pictures that overlap: that ground counts once."

@@ -33,7 +33,7 @@ def _file(sentence: str, usable: bool = True) -> Kind:
     return Kind("file", "photo", usable, sentence)
 
 
-_MISSED = ", so heads are missed"
+_FAR_OFF = ", so the count may be far off"
 _NO_DENSITY = ", so there is no density"
 
 # Results folders store these codes, so none is ever renamed or removed.
@@ -49,10 +49,10 @@ KINDS: dict[str, Kind] = {
     "replaced": _heads(
         "its file has changed: the earlier picture, with {0} heads, no longer counts", usable=False
     ),
-    "blurred": _heads(f"the picture is blurred{_MISSED}", usable=False),
-    "dark": _heads(f"the picture is dark{_MISSED}", usable=False),
-    "overexposed": _heads(f"the picture is overexposed (burnt out){_MISSED}", usable=False),
-    "coarse": _heads(f"at about {{0:.2g}} mm per pixel it is coarse{_MISSED}", usable=False),
+    "blurred": _heads(f"the picture is blurred{_FAR_OFF}", usable=False),
+    "dark": _heads(f"the picture is dark{_FAR_OFF}", usable=False),
+    "overexposed": _heads(f"the picture is overexposed (burnt out){_FAR_OFF}", usable=False),
+    "coarse": _heads(f"at about {{0:.2g}} mm per pixel it is coarse{_FAR_OFF}", usable=False),
     "other_scale": _heads("it was counted at the scale of another frame or setting", usable=False),
     "no_frame": _area("corners", f"no single sampling frame was found{_NO_DENSITY}"),
     "frame_outside": _area("corners", f"part of the frame is outside the photo{_NO_DENSITY}"),
