@@ -1,45 +1,37 @@
-"""The model card's figures. The arguments are the runs that cross-validate the last stage."""
+"""The model card's figures. `abroad` is left out for a model that trained on it."""
 
-import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import GWHD, MODEL, SHARED, held_out_negatives
+from benchmarks.headlines import record
 from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.sources import Photo
+from wheatdet.data.images.identity import photo_id
 from wheatdet.jobs.evaluation.detect import detect_all
 from wheatdet.jobs.evaluation.held_out import load_labels, seen_by
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.metrics.matching import ImageResult
 from wheatdet.metrics.summary import compute_metrics_by_domain
-from wheatdet.models.model_file import ModelFile, read_model
+from wheatdet.models.model_file import read_model
 
-Scored = tuple[list[ImageResult], list[Count]]
+Scores = dict[str, float]
 
 
-def show(name: str, results: list[ImageResult], threshold: float, by_domain: bool = False) -> None:
-    overall = compute_metrics_by_domain(results, threshold)
+def show(name: str, results: list[ImageResult], counts: list[Count], by_domain: bool) -> Scores:
+    own = [replace(x, factor=y.threshold) for x, y in zip(results, counts, strict=True)]
+    overall = compute_metrics_by_domain(own, 1)
     for part, x in ({name: overall} | (overall["per_domain"] if by_domain else {})).items():
+        x["bias"] = x["count_bias"] * x["images"] / x["heads"]
         print(
             f"{part}: {x['images']} images, WDA {x['wda']:.3f} {np.round(x['wda_interval'], 3)}, "
-            f"AP50 {x['ap50']:.3f}, rRMSE {x['count_rrmse']:.1%}, "
-            f"bias {x['count_bias'] * x['images'] / x['heads']:+.1%}",
+            f"AP50 {x['ap50']:.3f}, rRMSE {x['count_rrmse']:.1%}, bias {x['bias']:+.1%}",
             flush=True,
         )
-
-
-def out_of_fold(model: ModelFile, runs: list[str], data: Path) -> Scored:
-    """Each image by the fold that never saw its domain, with the model's own thresholds."""
-    results: list[ImageResult] = []
-    counts: list[Count] = []
-    for fold in map(read_model, runs):
-        unseen = load_labels(data, seen=seen_by(fold, data, None, None))
-        own = detect_all(HeadCounter(replace(fold, info=model.info)), unseen.images)
-        results, counts = results + own[0], counts + own[1]
-    return results, counts
+    names = {"wda": "wda", "rrmse": "count_rrmse", "bias": "bias"}
+    return {short: round(overall[full], 4) for short, full in names.items()}
 
 
 def show_trust(name: str, results: list[ImageResult], counts: list[Count]) -> None:
@@ -51,39 +43,25 @@ def show_trust(name: str, results: list[ImageResult], counts: list[Count]) -> No
     )
 
 
-def main(*folds: str) -> None:
+def main() -> None:
     model = read_model(MODEL)
     splits = {split: load_labels(GWHD, split).images for split in ("val", "test")}
-    default, scored = HeadCounter(model), {}
+    default, far = HeadCounter(model), load_labels(SHARED / "abroad", "val").images
+    if not {photo_id(x.file) for x in far} & seen_by(model, GWHD, None, None).train:
+        splits["abroad"] = far
     counters = {"default": default, "literature's protocol": HeadCounter(model, "wda", "native")}
     for name, counter in (counters | {"--tta": HeadCounter(model, tta=True)}).items():
         for split, images in splits.items():
-            began = time.process_time()
-            scored[name, split] = detect_all(counter, images)
+            began, scored = time.process_time(), detect_all(counter, images)
             title = f"{name}, {split} ({time.process_time() - began:.0f} core-seconds)"
-            show(title, scored[name, split][0], counter.threshold, counter is default)
-        if counter is not default:
-            continue
-        parts = {split: scored[name, split] for split in splits}
-        if folds:
-            parts["abroad"] = out_of_fold(model, list(folds), SHARED / "abroad")
-            show("abroad, out of fold", parts["abroad"][0], default.threshold)
-        elif MODEL == "fast":  # it never saw them
-            parts["abroad"] = detect_all(default, load_labels(SHARED / "abroad", "val").images)
-            show("abroad", parts["abroad"][0], default.threshold)
-        for split, part in parts.items():
-            show_trust(split, *part)
-        results, counts = zip(*parts.values(), strict=True)
-        show_trust("together", [y for x in results for y in x], [y for x in counts for y in x])
-        weeds = list(
-            thread_map(lambda x: default.count(Photo(x)), held_out_negatives(), 2, "Weeds")
-        )
-        heads, passed = sum(x.count for x in weeds), sum(x.count for x in weeds if not x.note)
-        print(
-            f"{len(weeds)} pictures of weeds: {heads} false heads, {passed} with status ok",
-            flush=True,
-        )
+            scores = show(title, *scored, by_domain=counter is default and split != "abroad")
+            if counter is default:
+                record(split, scores)
+                show_trust(split, *scored)
+    weeds = list(thread_map(lambda x: default.count(Photo(x)), held_out_negatives(), 2, "Weeds"))
+    heads, passed = sum(x.count for x in weeds), sum(x.count for x in weeds if not x.note)
+    print(f"{len(weeds)} pictures of weeds: {heads} false heads, {passed} with status ok")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

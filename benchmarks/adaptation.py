@@ -4,14 +4,13 @@ Calibration is the app's loop, with the true labels standing in for the person w
 """
 
 import argparse
-import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import GWHD, MODEL, WHEATDET, held_out_negatives
+from benchmarks.common import GWHD, MODEL, held_out_negatives, train_on_one_core
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.data.labels.formats import gwhd
@@ -24,7 +23,7 @@ from wheatdet.metrics.accuracy import wda
 from wheatdet.metrics.intervals import bias_interval, count_interval
 from wheatdet.models.model_file import read_model
 
-LABELLED, CHECKED, DRAWS = 20, (10, 20), 200
+LABELLED, MINUTES, CHECKED, DRAWS = 20, 3, (10, 20), 200
 
 
 def score(model: str | Path, images: list[LabelledImage]) -> str:
@@ -41,10 +40,8 @@ def fine_tuning(images: list[LabelledImage], overrides: list[str]) -> str:
         gwhd.write(
             [replace(images[x], name=str(images[x].file)) for x in chosen], Path(scratch), "train"
         )
-        run = [f"init={MODEL}", f"data.root={scratch}", f"run_dir={scratch}/run", *overrides]
-        subprocess.run(
-            [*WHEATDET, "train", "experiment=finetune", *run], check=True, stdout=subprocess.DEVNULL
-        )
+        settings = ["experiment=finetune", f"init={MODEL}", f"data.root={scratch}", *overrides]
+        train_on_one_core(Path(scratch, "run"), MINUTES, *settings)
         return " to ".join(
             score(x, [images[y] for y in rest]) for x in (MODEL, Path(scratch, "run"))
         )

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import GWHD, MODEL, WHEATDET, cost_of
+from benchmarks.headlines import record
+from wheatdet.devices import usable_cores
 
 
 def peer_seconds(python: str, name: str, images: int) -> float:
@@ -19,7 +21,8 @@ def peer_seconds(python: str, name: str, images: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--yolo-python", required=True, help="of an environment with ultralytics")
-    yolo_python = parser.parse_args().yolo_python
+    parser.add_argument("--processor", help="its name; with it, the README's figures are recorded")
+    given = parser.parse_args()
     files = sorted((GWHD / "images").iterdir())
     with tempfile.TemporaryDirectory() as out:
         count = (*WHEATDET, "count", "--model", MODEL, "--out", out, "--overwrite")
@@ -32,12 +35,15 @@ def main() -> None:
     ours = every.seconds / len(files)
     print(f"wheatdet, {len(files)} images: {1 / ours:.1f} a second, {every.megabytes:.0f} MB")
     for python, name, images in (
-        (yolo_python, "yolo", 150),
+        (given.yolo_python, "yolo", 150),
         (sys.executable, "ssdlite320_mobilenet_v3_large", 40),
         (sys.executable, "fasterrcnn_mobilenet_v3_large_fpn", 8),
     ):
         seconds = peer_seconds(python, name, images)
         print(f"{name}: {1 / seconds:.1f} a second; wheatdet is {seconds / ours:.2f} times as fast")
+        if name == "yolo" and given.processor:
+            speed = {"photos_a_second": round(1 / ours, 1), "over_yolo": round(seconds / ours, 2)}
+            record("speed", speed | {"processor": given.processor, "cores": usable_cores()})
 
 
 if __name__ == "__main__":

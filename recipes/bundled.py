@@ -1,9 +1,9 @@
-"""Build the default model: its own start and a DINOv2 detector teach it, and then it sees `abroad`.
+"""Build the default model: its own start and a DINOv2 detector teach it, in two stages.
 
 python -m recipes.bundled WORK [TRAINING_SETTING...]
 
-It writes WORK/bundled.safetensors, and two twins of it, WORK/fold0.safetensors and
-WORK/fold1.safetensors. Each of those left out half of `abroad`'s domains, and is scored on them.
+It writes WORK/bundled.safetensors. Neither it nor its teachers see `abroad`: training on those 18
+images made the counts worse in the domains that were left out.
 """
 
 from dataclasses import replace
@@ -13,8 +13,7 @@ import cyclopts
 import numpy as np
 
 from benchmarks.common import SHARED
-from recipes import turned
-from recipes.stages import FIRST, Work, extra, steps
+from recipes.stages import FIRST, Work, steps
 from wheatdet.models.ensembles import read_models
 from wheatdet.models.model_file import ModelFile, read_model
 from wheatdet.plugins import using_plugins
@@ -28,7 +27,6 @@ STUDENT = """optimizer.lr=1.2e-3 optimizer.weight_decay=0.02 augment.shake_share
 augment.colour=1.25 distillation.weight=3 distillation.feature_weight=4
 distillation.views=0.6""".split()
 LONGER = "seed=1 optimizer.lr=1e-3 minutes=105 validation.every_epochs=6".split()
-ABROAD = "optimizer.lr=6e-4 optimizer.warmup_steps=15 augment.shake_share=0.05".split()
 
 
 def taught(work: Work, name: str, start: Path, *settings: str) -> Path:
@@ -46,22 +44,8 @@ def student(work: Work) -> Path:
     return taught(work, "student", FIRST, *steps(2000))
 
 
-def with_abroad(work: Work, start: Path, fold: int | None) -> ModelFile:
-    """Eighteen images help in their own regions and harm in others. Averaging undoes the harm."""
-    abroad, gwhd = work.shared / "abroad", work.shared / "gwhd"
-    if not (copies := work.folder / "data/turned_abroad").exists():
-        turned.write(abroad, "val", copies, str(FIRST), copies=3)
-    data = [*work.data(0.14, turned=0.1, gwfss=0.06, turned_gwfss=0.04), extra(copies, 0.12)]
-    if fold is None:
-        data += [extra(abroad, 0.12, "val")]
-    else:
-        data += [f"data.root={abroad}", "data.folds=2", f"data.fold={fold}", extra(gwhd, 0.36)]
-    name = "abroad" if fold is None else f"fold{fold}"
-    return averaged(work.train(name, *data, *ABROAD, f"init={start}", *steps(400)), start)
-
-
 def averaged(last: Path, earlier: Path) -> ModelFile:
-    """It keeps the record of `last`, which has seen all the data."""
+    """The mean of their weights, with the record of `last`, which includes the other's."""
     model, other = read_model(last), read_model(earlier).weights
     mean = {x: np.mean([y, other[x]], axis=0).astype(y.dtype) for x, y in model.weights.items()}
     return replace(model, weights=mean)
@@ -69,9 +53,8 @@ def averaged(last: Path, earlier: Path) -> ModelFile:
 
 def main(folder: Path, *changes: str, shared: Path = SHARED) -> None:
     work = Work(folder.resolve(), shared, changes)
-    longer = taught(work, "longer", student(work), *LONGER)
-    for name, fold in (("bundled", None), ("fold0", 0), ("fold1", 1)):
-        work.finished(with_abroad(work, longer, fold)).save(folder / f"{name}.safetensors")
+    longer = taught(work, "longer", first := student(work), *LONGER)
+    work.finished(averaged(longer, first)).save(folder / "bundled.safetensors")
 
 
 if __name__ == "__main__":

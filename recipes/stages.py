@@ -40,9 +40,9 @@ class Work:
             turned.write(self.shared / "gwhd_more", "train", data / "turned_more", first)
             turned.write(data / "gwfss", "train", data / "turned_gwfss", first, copies=2)
             done.touch()
-        extras = [extra(data / name, share) for name, share in shares.items()]
+        extras = [_extra(data / name, share) for name, share in shares.items()]
         usual = [f"data.root={gwhd}", f"data.negatives=[{data / 'negatives'}]"]
-        return [*usual, extra(self.shared / "gwhd_more", more), *extras]
+        return [*usual, _extra(self.shared / "gwhd_more", more), *extras]
 
     def varied_data(self) -> list[str]:
         """A student learns its teacher only on the kinds of picture that it is shown."""
@@ -72,8 +72,8 @@ class Work:
         return model
 
 
-def extra(root: Path, share: float, split: str = "") -> str:
-    return f"+data.extra.{root.name}={{root:{root},share:{share}{split and f',split:{split}'}}}"
+def _extra(root: Path, share: float) -> str:
+    return f"+data.extra.{root.name}={{root:{root},share:{share}}}"
 
 
 def steps(number: int) -> list[str]:

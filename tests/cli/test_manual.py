@@ -38,6 +38,8 @@ NOT_RUN = re.compile(r"^app|download|trainer=|plugins=|experiment=bundled")
 def commands_of(page):
     blocks = re.findall(r"```sh\n(.*?)```", PAGES[page].read_text(), re.DOTALL)
     lines = "".join(blocks).replace("\\\n", " ")
+    if page == "README":  # a wheel has no train.py
+        lines = lines.replace("python train.py", "wheatdet train")
     return [
         shlex.split(x, comments=True) for x in re.findall(r"^wheatdet (.*)", lines, re.MULTILINE)
     ]

@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 
 from recipes import bundled, fast
-from tests.helpers import rows
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.sources import Photo
 from wheatdet.data.labels.formats import gwhd
@@ -12,19 +11,17 @@ from wheatdet.data.sources.demo import draw_field
 from wheatdet.models.model_file import read_model
 
 
-def drawn(folder, names, heads, rng, domains=("drawn",)):
+def drawn(folder, names, heads, rng):
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    for number, name in enumerate(names):
+    for name in names:
         picture, boxes = draw_field((512, 512), heads, rng)
         picture.save(file := folder / "images" / name)
-        yield LabelledImage(name, file, boxes, name, domain=domains[number % len(domains)])
+        yield LabelledImage(name, file, boxes, name, domain="drawn")
 
 
 @pytest.fixture
 def shared(tmp_path):
     rng, shared = np.random.default_rng(0), tmp_path / "shared"
-    abroad = drawn(shared / "abroad", [f"far{i}.jpg" for i in range(4)], 12, rng, ("a", "b"))
-    gwhd.write(list(abroad), shared / "abroad", "val")
     for name, split in (("gwhd", "train"), ("gwhd", "val"), ("gwhd_more", "train")):
         names = [f"{name}_{split}_{i}.jpg" for i in range(3)]
         gwhd.write(list(drawn(shared / name, names, 12, rng)), shared / name, split)
@@ -46,11 +43,3 @@ def test_a_few_steps_on_drawn_pictures_give_models_like_the_bundled_ones(shared,
         assert built.info.architecture == read_model(name).info.architecture
         assert built.graph and built.info.rule and built.info.provenance["step"] == 2
         assert HeadCounter(built).count(Photo(shared / "gwfss/images/a_0.jpg")).count > 0
-
-    def trained_on(run):
-        used = [x for x in rows(tmp_path / run / "split.csv") if x["split"] == "train"]
-        return {x["domain"] for x in used} & {"a", "b"}
-
-    assert not trained_on("fast_longer") and not trained_on("longer")
-    assert trained_on("abroad") == {"a", "b"}
-    assert sorted(map(sorted, map(trained_on, ("fold0", "fold1")))) == [["a"], ["b"]]
