@@ -1,6 +1,7 @@
 # @package _global_
 # Adapt the bundled model to a few labelled images of a new field.
 init: bundled
+teacher: ${init} # or it forgets what weeds are; only for a bundled model at its own scale
 epochs: null
 minutes: 3
 data: {val_share: 0.2, crops_per_image: 64}

@@ -247,3 +247,18 @@ def test_a_run_is_a_hydra_job(cli, tiny, tmp_path, monkeypatch):
     assert (again / "metrics.csv").read_text() == Path("é/0/metrics.csv").read_text()
     assert sorted(x.name for x in tmp_path.iterdir()) == ["runs", "é"]
     assert not [*again.glob(".hydra"), *again.glob("*.log")]
+
+
+@pytest.mark.parametrize(
+    ("more", "teacher"),
+    [
+        ([], "bundled"),
+        (["init=fast"], "fast"),
+        (["teacher=null"], None),
+        (["data.scale=1"], None),
+        (["init=runs/own"], None),
+        (["init=runs/own", "teacher=runs/own"], "runs/own"),
+    ],
+)
+def test_a_bundled_model_teaches_its_own_fine_tuning(more, teacher):
+    assert compose_config(["experiment=finetune", "data.root=x", *more])["teacher"] == teacher

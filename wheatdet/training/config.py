@@ -10,6 +10,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from wheatdet.errors import UserError
+from wheatdet.models.model_file import names_a_bundled_model
 from wheatdet.settings.rules import Config, flatten, set_value, validate, value_at
 from wheatdet.training.loader import Loader, refusing
 from wheatdet.training.overrides import for_hydra
@@ -69,6 +70,10 @@ class Request:
             changes["model"] = {name: model[name] for name in sorted(asked)}
             if "data.scale" not in keys:
                 changes["data.scale"] = None
+            if config["teacher"] and "teacher" not in keys:  # another model may be unfit to teach
+                rescaled = changes.get("data.rescale", config["data"]["rescale"])
+                if not (rescaled and names_a_bundled_model(str(config["teacher"]))):
+                    changes["teacher"] = None
         return changes
 
     def settled(self) -> Config:
