@@ -3,7 +3,8 @@
 python -m recipes.bundled WORK [TRAINING_SETTING...]
 
 It writes WORK/bundled.safetensors. Neither it nor its teachers see `abroad`: training on those 18
-images made the counts worse in the domains that were left out.
+images made the counts worse in the domains that were left out. Pruning it by 40% cost 0.013 of WDA
+there, which val did not show; a level of stride 4 and a loss on GWFSS's masks gained nothing.
 """
 
 from dataclasses import replace

@@ -3,7 +3,8 @@
 python -m recipes.fast WORK [TRAINING_SETTING...]
 
 It writes WORK/fast.safetensors. Its second teacher is a stage of `recipes.bundled`, so give both
-scripts the same WORK. Neither it nor its teachers see `abroad`.
+scripts the same WORK. Neither it nor its teachers see `abroad`. Its size is what limits it: the
+second stage gains about 0.005 of WDA in new fields, and nothing on val.
 """
 
 from pathlib import Path
