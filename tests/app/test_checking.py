@@ -100,11 +100,16 @@ def test_slips_of_the_hand(page, serve, trial):
     assert edits(trial) == ["check", "undo", "undo"]
 
     for late in (r"/pictures/\w+$", r"/pictures/\w+/\d"):  # the next photo's marks, or its pixels
-        held = []
-        page.route(re.compile(late), lambda x, _, held=held: held.append(x))
+        held, shown = [], page.url.rpartition("/")[2]
+        page.route(re.compile(f"^(?!.*{shown}).*{late}"), lambda x, _, held=held: held.append(x))
+        page.reload()  # or the browser may have fetched the next photo already
+        shows(page, "A1_")
         page.keyboard.press("n")
-        while not held:
+        for _ in range(500):
             page.wait_for_timeout(20)
+            if held:
+                break
+        assert held
         add_head(page, (300, 300))
         page.keyboard.press("c")
         for route in held:

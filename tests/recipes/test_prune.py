@@ -79,7 +79,7 @@ def test_a_file_with_only_a_block_s_inner_width_keeps_its_format_and_meaning(tmp
     }
     cut[f"{block}.conv2.weight"] = cut[f"{block}.conv2.weight"][:, :100]
     architecture = replace(model.info.architecture, block_widths={"layer2.1": 100})
-    info = replace(model.info, architecture=architecture)
+    info = replace(model.info, architecture=architecture, rule={}, limits={})
     assert json.loads(info.to_json())["format_version"] == 2
     replace(model, info=info, weights=cut).save(tmp_path / "model.safetensors")
 
