@@ -9,7 +9,7 @@ from benchmarks.common import GWHD, MODEL, SHARED
 from recipes.stages import VAL_BIAS
 from wheatdet.jobs.evaluation.detect import detect_with_rooms
 from wheatdet.jobs.evaluation.held_out import load_labels
-from wheatdet.metrics.thresholds import RULE, following, scaled_scores
+from wheatdet.metrics.thresholds import RULE, counts_of, following
 from wheatdet.models.model_file import read_model
 
 RULES = {"fixed": {"power": 0.0}, "that of 0.2.0": {}} | {
@@ -30,8 +30,7 @@ def main() -> None:
     total, counts = round((1 + VAL_BIAS) * true[: len(home)].sum()), {}
     for name, rule in RULES.items():
         info = following(model.info, home, home_rooms, total, rule)
-        scores = scaled_scores(info, results, rooms)
-        counts[name] = np.array([np.sum(x >= info.thresholds["count"]) for x in scores])
+        counts[name] = counts_of(info, results, rooms)
 
     def squared(count: np.ndarray, own: np.ndarray) -> float:
         return float(np.mean((count - true)[own] ** 2) / true[own].mean() ** 2)

@@ -59,6 +59,10 @@ def heads(count, tmp_path):
     return list(map(int, column("heads")))
 
 
+def held_out(results):
+    return lessons.held_out(results, lessons.fair_sample(results))
+
+
 def test_edits_survive_report_resume_and_a_recount(cli, count, heads):
     detections = Path("out/detections.csv").read_bytes()
     change(0, "add", box=NEW)
@@ -297,11 +301,11 @@ def test_calibrating_on_checked_photos_mends_the_rest(count, tmp_path):
     assert sum(map(int, column("heads")[5:])) == pytest.approx(sum(truth[5:]), abs=2)
     change(5, "check")
     results = opened()
-    assert list(lessons.held_out(results)) == [results.subjects[5]]
+    assert list(held_out(results)) == [results.subjects[5]]
     after = trial.learning(results)
     assert after["bias"] is None and after["lesson"]["in_use"] and not after["can_calibrate"]
     work.recount(out, "bundled")
-    assert len(lessons.held_out(opened())) == 6
+    assert len(held_out(opened())) == 6
 
 
 def test_a_gain_within_the_noise_is_no_verdict():
@@ -318,7 +322,7 @@ def test_a_model_of_the_user_s_is_not_judged_on_exported_pictures(heads):
     change(0, "check")
     export_checked(opened())
     change(1, "check")
-    assert list(lessons.held_out(results := opened())) == [results.subjects[1]]
+    assert list(held_out(results := opened())) == [results.subjects[1]]
 
 
 def test_calibrating_adds_no_doubt():

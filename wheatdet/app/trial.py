@@ -69,14 +69,15 @@ def _topmost_missing(folder: Path) -> Path:
 
 
 def learning(results: CountResults) -> dict[str, Any]:
-    fresh, counted_by = list(lessons.held_out(results).values()), lessons.fingerprint_of(results)
+    sample, counted_by = lessons.fair_sample(results), lessons.fingerprint_of(results)
+    fresh = list(lessons.held_out(results, sample).values())
     known = lessons.Lessons.read(results.root)
     lesson = known.latest_about(counted_by)
     is_own = not all(map(bundled_name, results.whereabouts.models_of(results.library.options)))
     return {
         "model": _model_name(results),
         "foreign": is_own and not known.that_made(counted_by),
-        "sampled": len(lessons.fair_sample(results)),
+        "sampled": len(sample),
         "held_out": len(fresh),
         "bias": field_bias(fresh),
         "can_calibrate": sum(bool(x.heads) for x in fresh) >= FEWEST_IMAGES,

@@ -66,6 +66,13 @@ def following(
     return replace(info, thresholds=info.thresholds | {"count": threshold})
 
 
+def counts_of(
+    info: ModelInfo, results: Sequence[ImageResult], rooms: Sequence[float]
+) -> np.ndarray:
+    scores = scaled_scores(info, results, rooms)
+    return np.array([np.sum(x >= info.thresholds["count"]) for x in scores])
+
+
 def scaled_scores(
     info: ModelInfo, results: Sequence[ImageResult], rooms: Sequence[float]
 ) -> list[np.ndarray]:
@@ -82,15 +89,11 @@ def following_images(
     if np.count_nonzero(true) < _FEWEST_TO_JUDGE:
         return None
     before = np.array([x.counts(info.thresholds["count"]) for x in results])
-
-    def errors(info: ModelInfo) -> np.ndarray:
-        scores = scaled_scores(info, results, rooms)
-        return ([np.sum(x >= info.thresholds["count"]) for x in scores] - true) ** 2
-
     rules = (RULE | {"power": RULE["power"] / x} for x in _GENTLER)
     tried = [following(info, results, rooms, int(before.sum()), x) for x in rules]
-    new = min(tried, key=lambda x: errors(x).sum())
-    gain = (before - true) ** 2 - errors(new)
+    errors = [(counts_of(x, results, rooms) - true) ** 2 for x in tried]
+    best = int(np.sum(errors, axis=1).argmin())
+    new, gain = tried[best], (before - true) ** 2 - errors[best]
     return new if new.usual_score and gain.mean() > gain.std(ddof=1) / len(gain) ** 0.5 else None
 
 

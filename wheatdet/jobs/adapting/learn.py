@@ -32,7 +32,8 @@ def is_better(before: np.ndarray, after: np.ndarray, true: np.ndarray) -> bool:
 def calibrate(results: CountResults) -> Lesson:
     """It learns from the fair sample, and is judged on those new to the counting model."""
     assert results.library.call
-    rows, fresh = lessons.fair_sample(results), lessons.held_out(results)
+    rows = lessons.fair_sample(results)
+    fresh = lessons.held_out(results, rows)
     if sum(bool(x.heads) for x in fresh.values()) < FEWEST_IMAGES:
         raise UserError(
             f"Check at least {FEWEST_IMAGES} photos with heads at random; ten are better."

@@ -92,10 +92,10 @@ def _checkable(results: CountResults) -> Rows:
     }
 
 
-def held_out(results: CountResults) -> Rows:
-    """Those of the fair sample that the counting model did not learn from."""
+def held_out(results: CountResults, sample: Rows) -> Rows:
+    """Those that the counting model did not learn from."""
     seen = seen_by_model(results)
-    return {x: row for x, row in fair_sample(results).items() if id_of(results, x) not in seen}
+    return {x: row for x, row in sample.items() if id_of(results, x) not in seen}
 
 
 def seen_by_model(results: CountResults) -> set[str]:
