@@ -95,6 +95,16 @@ def test_calibrating_removes_the_bias_and_adds_intervals(cli, demo_model, tmp_pa
         assert 0 <= int(row["heads_low"]) <= int(row["heads"]) <= int(row["heads_high"])
 
 
+def test_scoring_the_images_of_a_calibration_is_noted(cli, demo, demo_model, tmp_path, known):
+    fitted, images = tmp_path / "fitted.safetensors", len(list((tmp_path / "photos").iterdir()))
+    cli("calibrate", tmp_path / "known.csv", "--model", demo_model, "--out", fitted)
+    before, after = (
+        cli("evaluate", "--model", x, "--data", demo, "--out", tmp_path / name)
+        for name, x in (("before", demo_model), ("after", fitted))
+    )
+    assert "calibrated on" not in before and f"calibrated on {images} of these images" in after
+
+
 def test_calibrating_beside_copies_of_the_photos(cli, demo_model, tmp_path, known):
     shutil.copytree(tmp_path / "photos", tmp_path / "picked/images")
     call = ("calibrate", tmp_path / "known.csv", "--model", demo_model, "--out")

@@ -61,12 +61,12 @@ def test_an_evaluation_of_0_1_0(cli, tmp_path, monkeypatch):
 
 def test_a_model_that_learnt_from_the_scored_images_is_named(cli, evaluate, demo_model):
     model, ids = read_model(demo_model), [photo_id(x) for x in Path("set/images").glob("test*")]
-    split = {"train": " ".join(ids[:3]), "unlabelled": " ".join(ids[3:5]), "val": ""}
+    split = {"train": " ".join(ids[:3]), "unlabelled": " ".join(ids[3:5]), "val": ids[5]}
     replace(model, info=replace(model.info, provenance={"split": split})).save("model.safetensors")
     evaluate("fair")
     cli("evaluate", "--model", ".", "--data", "set", "--split", "test", "--out", "seen")
     metrics = json.loads(Path("seen/metrics.json").read_text())
-    assert metrics["overlap"] == {"trained": 3, "self_trained": 2}
+    assert metrics["overlap"] == {"trained": 3, "self_trained": 2, "fitted": 1}
     reworded = metrics | {"notes": ["A file called trained on.jpg is odd."]}
     as_in_0_2_0 = {x: value for x, value in metrics.items() if x != "overlap"}
     for stored in (reworded, as_in_0_2_0):

@@ -9,6 +9,7 @@ _OLD_NOTE = re.compile(r"The model was (trained|self-trained) on (\d+) of these 
 class Overlap(NamedTuple):
     trained: int = 0
     self_trained: int = 0
+    fitted: int = 0  # as validation or calibration images
 
     @classmethod
     def of(cls, metrics: dict[str, Any]) -> Self:
@@ -22,5 +23,7 @@ class Overlap(NamedTuple):
         texts = (
             "The model was trained on {} of these images, so the scores are too high.",
             "The model was self-trained on {} of these images, without their labels.",
+            "The model was validated or calibrated on {} of these images. A threshold that was "
+            "fitted to them has less bias here than it will have on new images.",
         )
         return [text.format(number) for text, number in zip(texts, self, strict=True) if number]

@@ -1,5 +1,6 @@
 """Fitting a model's counting threshold to a few images whose heads were counted."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from wheatdet.counting.counter import HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
+from wheatdet.data.images.identity import photo_id
 from wheatdet.data.labels.folder import Folder
 from wheatdet.data.tables.reading import IMAGE_NAMES, read_table
 from wheatdet.errors import UserError
@@ -46,7 +48,7 @@ def calibrate_model(
         )
     scores = [x.counted.scores * (counter.threshold / x.threshold) for x in counts]
     try:
-        model, after = fit_model(counter.model, scores, counter.threshold, true)
+        model, after = fit_model(counter.model, scores, counter.threshold, true, files)
     except NoThresholdError as refusal:  # unlike checked boxes, a table may hold any count
         raise UserError(
             f"{refusal.reason} Were hidden ears counted too, as in a count on the ground? Count "
@@ -68,7 +70,11 @@ def calibrate_model(
 
 
 def fit_model(
-    model: ModelFile, scores: list[np.ndarray], threshold: float, true: np.ndarray
+    model: ModelFile,
+    scores: list[np.ndarray],
+    threshold: float,
+    true: np.ndarray,
+    files: Iterable[Path] = (),
 ) -> tuple[ModelFile, np.ndarray]:
     """The calibrated model, and each image's count at a threshold that was fitted without it.
 
@@ -91,6 +97,7 @@ def fit_model(
     left_out_error = fit.left_out_counts - true
     record = {
         "images": len(true),
+        "photos": " ".join(sorted(set(map(photo_id, files)))),
         "leave_one_out_mae": float(np.abs(left_out_error).mean()),
         "leave_one_out_rrmse": float(np.sqrt(np.mean(left_out_error**2)) / true.mean()),
     }

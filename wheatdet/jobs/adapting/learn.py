@@ -51,8 +51,9 @@ def calibrate(results: CountResults) -> Lesson:
         inside(x.candidates, frame).scores * (threshold / x.threshold)
         for x, frame in zip(found, frames, strict=True)
     ]
+    files = filter(None, (results.whereabouts.file_of(x.entry.seen) for x in rows))
     try:
-        calibrated, left_out = fit_model(model, scores, threshold, true)
+        calibrated, left_out = fit_model(model, scores, threshold, true, files)
     except NoThresholdError as refusal:
         advice = "Export the checks as a data set: a model can be trained on that."
         raise UserError(f"{refusal.reason} {advice}") from refusal

@@ -38,6 +38,7 @@ class Seen:
     train: set[str]
     val: set[str]
     unlabelled: frozenset[str] = frozenset()
+    calibration: frozenset[str] = frozenset()
 
 
 def load_labels(
@@ -56,7 +57,8 @@ def load_labels(
     overlap = Overlap()
     if seen:
         ids = [photo_id(x.path) for x in images if x.path]
-        overlap = Overlap(*(sum(x in own for x in ids) for own in (seen.train, seen.unlabelled)))
+        uses = (seen.train, seen.unlabelled, (seen.val | seen.calibration) - seen.train)
+        overlap = Overlap(*(sum(x in own for x in ids) for own in uses))
     chosen = {(image.source, image.name) for image in images}
     others = [image for image in dataset.images if (image.source, image.name) not in chosen]
     checked = checks.check(replace(dataset, images=images, unlabelled=[]))
@@ -74,6 +76,14 @@ def load_labels(
 
 def seen_by(model: ModelFile, data: Path, head_class: str | None, format: str | None) -> Seen:
     """Training images include those of every model that this one started from, or imitated."""
+    photos = model.info.provenance.get("calibration", {}).get("photos", "")
+    seen = _seen_in_training(model, data, head_class, format)
+    return replace(seen, calibration=frozenset(photos.split()))
+
+
+def _seen_in_training(
+    model: ModelFile, data: Path, head_class: str | None, format: str | None
+) -> Seen:
     if each := [seen_by(x, data, head_class, format) for x in members_of(model)]:
         train, val = ({y for x in each for y in getattr(x, use)} for use in ("train", "val"))
         return Seen(train, val, frozenset().union(*(x.unlabelled for x in each)))
