@@ -22,7 +22,7 @@ from tests.app.browsing import (
     shows,
     table,
 )
-from tests.helpers import SQUARE, rows, write_field, write_text
+from tests.helpers import SQUARE, rows, write_field, write_framed, write_text
 from wheatdet.results.count_results import CountResults
 
 ECHO = 350  # milliseconds, after which a click at one place is a new one
@@ -216,3 +216,19 @@ def test_the_checks_go_in_the_order_that_the_sample_follows(page, serve, count, 
     says(page, f"In {len(drawn)} checked pictures")
     left_out = re.search(r"leaves out (\d+) doubtful", page.inner_text(".learning"))
     assert int(left_out[1] if left_out else 0) == 9 - len(drawn)
+
+
+def test_a_frame_that_is_moved_far_shows_its_new_count(page, serve, count, tmp_path):
+    small = np.array([(30, 30), (290, 30), (290, 290), (30, 290)])
+    write_framed(tmp_path / "in/a.jpg", small, heads=40, colour=(30, 70, 200))
+    count("in", "--quadrat-m", 0.078)
+    open_results(page, serve())
+    open_picture(page, "a.jpg")
+    press(page, "Place the frame")
+    for corner in small + 320:
+        click(page, corner)
+    says(page, "waits to be counted again")
+    expect(page.locator("#density").first).to_have_text(re.compile(r"\d"), timeout=60_000)
+    page.keyboard.press("c")
+    says(page, "That was the last picture")
+    assert edits(tmp_path / "out")[-1] == "check"

@@ -16,6 +16,7 @@ from wheatdet.counting.quadrat.surround import covers, looked_at, window_around
 from wheatdet.counting.sources import Photo, thumbnail_of
 from wheatdet.data.boxes import Detections, as_boxes, centres
 from wheatdet.data.sources.drawn_frames import draw_frame
+from wheatdet.jobs.adapting.calibrate import fit_model
 from wheatdet.jobs.edit import Change, edit
 from wheatdet.models.model_file import read_model
 from wheatdet.results.corrections import Edit, Step, Target
@@ -133,6 +134,16 @@ class TestAMovedFrame:
         cli(*command)
         assert row().figures == first and row().quadrat.source == "found"
 
+    def test_a_much_smaller_frame_is_counted_at_its_own_scale(self, cli, count):
+        small = (LEFT - LEFT.mean(axis=0)) * 0.6 + LEFT.mean(axis=0)
+        change("frame", small)
+        assert "other_scale" in [x.code for x in row().reasons]
+        cli("report", "out")
+        corners = ",".join(map(str, small.ravel()))
+        write_text(Path("given.csv"), "image,x1,y1,x2,y2,x3,y3,x4,y4", f"in/a.jpg,{corners}")
+        count("in", "--quadrat-m", SIDE_M, "--quadrats", "given.csv", out="direct")
+        assert rows("out/counts.csv") == rows("direct/counts.csv")
+
     def test_it_waits_for_the_photo(self, cli):
         change("frame", RIGHT)
         Path("in").rename("away")
@@ -218,8 +229,21 @@ def test_another_model_never_counts_it_again(cli, demo_model, tmp_path, monkeypa
     change("frame", RIGHT)
     model.info.thresholds["count"] += 0.1
     model.save("own.safetensors")
-    cli("report", "out")
-    assert is_unseen()
+    assert "Put its earlier file back" in cli("report", "out") and is_unseen()
+    assert "earlier file as --model" in cli("count", "--out", "out", "--resume", status=2)
+
+
+def test_a_moved_frame_keeps_its_interval(cli, demo_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    framed()[0].save("a.jpg", quality=95)
+    scores = np.random.default_rng(0).uniform(0.3, 1, (10, 40))
+    fit_model(read_model(demo_model), list(scores), 0.5, np.arange(25, 35))[0].save(
+        "own.safetensors"
+    )
+    cli("count", "a.jpg", "--model", "own.safetensors", "--quadrat-m", SIDE_M, "--out", "out")
+    before = row().figures
+    change("frame", np.add(row().quadrat.corners, 0.1))
+    assert before.interval and row().figures.interval == before.interval
 
 
 def test_a_check_ends_at_the_frame_even_if_the_network_saw_more(cli, count, tmp_path):

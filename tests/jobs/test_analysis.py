@@ -104,7 +104,7 @@ def test_ground_counts_stay_with_their_visit(count, cli):
     assert [bool(x["ears_per_m2"]) for x in rows("out/plots.csv")[:2]] == [False, True]
 
     write_text(Path("layout.csv"), "Location,plot,genotype,rep", *LAYOUT[:7], *LAYOUT[8:])
-    assert "1 ground counts are not used" in cli("report", "out", "--plots", "layout.csv")
+    assert "no usable density on that date: 1," in cli("report", "out", "--plots", "layout.csv")
     cli("report", "out", "--ground-counts", "")
     assert "ears_per_m2" not in rows("out/plots.csv")[0]
 

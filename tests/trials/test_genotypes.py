@@ -122,6 +122,7 @@ def test_what_only_describes_the_plots_is_no_treatment(name):
             "lodged": str(rng.integers(2)),
             "scored by": "AB"[int(own["rep"]) % 2],
             "half": str(number // 10 % 2),
+            "Sowing date": f"2025-10-1{int(own['rep']) // 3}",
             "plot name": f"P{number}",
         }
 
@@ -217,3 +218,51 @@ def test_genotypes_that_do_not_differ_are_seldom_told_apart_in_a_small_field(lin
         visits += analyse(plots, density)
     assert sum("chance" not in x.verdict for x in visits) <= 10
     assert not any("row, column" in x.verdict for x in visits)
+
+
+def test_sowing_dates_that_lie_weeks_apart_are_a_treatment():
+    early, late = ({"Sowing date": x} for x in ("2025-10-01", "2025-10-22"))
+    plots = trial("balanced")
+    both = [
+        plot((n, d["Sowing date"]), x.heads, **x.attributes, **d)
+        for d in (early, late)
+        for n, x in enumerate(plots)
+    ]
+    assert [x.plots for x in analyse(both, density)] == [len(plots)] * 2
+
+
+def test_the_least_significant_difference_is_that_of_the_analysis_of_variance():
+    rng = np.random.default_rng(0)
+    values = rng.normal(400, 30, (8, 3)) + 15 * np.arange(8)[:, None] + (0, 150, -90)
+    (visit,) = analyse(
+        [plot(n, x, line=n[0], rep=n[1]) for n, x in np.ndenumerate(values)], density
+    )
+    errors = values - values.mean(0) - values.mean(1, keepdims=True) + values.mean()
+    least = stats.t.ppf(0.975, 14) * (2 * np.sum(errors**2) / 14 / 3) ** 0.5
+    assert f"over {least:.0f} apart" in visit.verdict
+    assert least < visit.ranking[0].high - visit.ranking[0].mean
+
+
+def test_a_block_that_is_empty_for_some_plots_is_named():
+    plots = with_columns(trial("only_replicates"), lambda n, _: {"rep": ""} if n < 3 else {})
+    assert "rep is empty for 3 of the plots" in analyse(plots, density)[0].verdict
+
+
+def ears_of(plots, counted):
+    return with_ears(plots, [GroundCount(PlotKey("", str(n)), "", x) for n, x in counted.items()])
+
+
+def test_a_thin_plot_has_at_least_its_visible_heads():
+    plots = [plot(n, x) for n, x in enumerate([300, 400, 500, 600, 160])]
+    (*_, thin), _, notes = ears_of(plots, {0: 310, 1: 490, 2: 710, 3: 890})
+    assert thin.ears.low < thin.ears[0] == 160 <= thin.ears.high and not notes
+
+
+def test_plots_unlike_any_that_was_counted_on_the_ground_are_named():
+    seen = [200, 220, 240, 260] * 2 + [300, 400, 500, 520] * 2
+    plots = [plot(n, x, line=n % 4, N=n // 8 * 180) for n, x in enumerate(seen)]
+    counted = {n: 1.2 * x + n % 2 for n, x in enumerate(seen)}
+    (note,) = ears_of(plots, {n: counted[n] for n in range(4)})[2]
+    assert "with N=180 or far outside 200 to 260" in note
+    assert not ears_of(plots, {n: counted[n] for n in (0, 3, 8, 11)})[2]
+    assert "count of 5: it is 2,650" in ears_of(plots, counted | {5: 2650})[2][0]

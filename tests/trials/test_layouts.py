@@ -35,6 +35,28 @@ def test_a_list_with_titles_merged_cells_fillers_and_remarks(read):
 
 
 @pytest.mark.parametrize(
+    ("title", "typed", "meant"),
+    [
+        ("Block", "1..2..1.", "11122211"),
+        ("Nitrogen", "a.b.b.a.", "aabbbbaa"),
+        ("Site", ".a..b...", ".aaabbbb"),
+        ("Variety", "a...b...", "aaaabbbb"),
+        ("Remark", 'a""b"..c', "aaabb..c"),
+        ("Remark", "a...b...", None),
+        ("Variety", "a.b.a.b.", None),  # only the checks are named
+        ("Fungicide", "a.a.a.a.", None),
+        ("Treatment", "ab.ba.a.", None),
+        ("Treatment", "...a.b..", None),
+    ],
+)
+def test_a_value_that_is_typed_once_for_its_group(read, title, typed, meant):
+    lines = [[n, x.strip(".") or None] for n, x in enumerate(typed, 101)]
+    layout = read(Layout=[["Plot", title], *lines])
+    assert "".join(x[title] or "." for x in layout.plots) == (meant or typed)
+    assert bool(layout.notes) == bool(meant and '"' not in typed)
+
+
+@pytest.mark.parametrize(
     "lines",
     [
         [

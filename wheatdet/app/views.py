@@ -12,6 +12,7 @@ from wheatdet.app.pictures import Shown
 from wheatdet.data.boxes import areas, ious
 from wheatdet.errors import UserError
 from wheatdet.jobs.adapting.lessons import checked
+from wheatdet.jobs.counting.second_look import needs_second_look
 from wheatdet.jobs.edit import Change, can_mark_crop, edit, has_quadrat, version_of
 from wheatdet.jobs.history import history, reverse
 from wheatdet.reports.attention import figure_of
@@ -93,6 +94,7 @@ class Views:
             "version": version_of(self.results, row),
             "history": {x: y and y.edit.number for x, y in history(self.results)._asdict().items()},
             "has_quadrat": has_quadrat(self.results.library, row),
+            "awaits_count": needs_second_look(row.entry, whole),
             "is_photo": row == Subject(row.entry),
             "can_mark_crop": can_mark_crop(row),
             "has_alley": any(x.code == "not_crop" for x in (*now.reasons, *whole.reasons)),

@@ -22,7 +22,10 @@ from wheatdet.walks.parts import Ground, Part
 
 _EXACTLY = 0.9  # IoU; positions are saved rounded
 _LEAST_CROP = 0.01  # of the picture
-_CHANGED = "This picture was changed in another window, so that was not saved. Look at it again."
+_CHANGED = (
+    "This picture was counted again, or changed in another window, so that was not saved. "
+    "Look at it again."
+)
 
 Action = Literal[
     "add", "remove", "move", "frame", "plot", "date", "check", "uncheck", "exclude", "include",

@@ -147,7 +147,9 @@ def locate_model(model: str | Path | None) -> Path:
         return BUNDLED[typed]
     path = Path(typed).expanduser()
     if not path.exists():
-        raise UserError(f"The model {path} does not exist.")
+        raise UserError(
+            f"The model {path} does not exist. The built-in ones are {' and '.join(BUNDLED)}."
+        )
     if not path.is_dir():
         return path
     for name in _IN_A_RUN:

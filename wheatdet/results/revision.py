@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wheatdet.counting.figures import Figures
+from wheatdet.counting.figures import Figures, Spread
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.quadrat.geometry import Quadrat, within
 from wheatdet.counting.quadrat.surround import covers
@@ -19,6 +19,7 @@ from wheatdet.results.replay import SAME_HEAD, CorrectedBoxes
 from wheatdet.walks.parts import Ground, Outline, Part
 
 NOT_LOOKED_AT, NO_AREA = "not_looked_at", "no_area"  # counting again settles both
+OTHER_SCALE = "other_scale"
 _SAME_SCALE = 1.4  # the model reads heads well within this factor of their size
 
 
@@ -32,7 +33,11 @@ class Revised(NamedTuple):
 
 
 def revise(
-    subject: Subject, ground: GroundScale, corners: Quadrat | None, marks: CorrectedBoxes | None
+    subject: Subject,
+    ground: GroundScale,
+    corners: Quadrat | None,
+    marks: CorrectedBoxes | None,
+    spread: Spread = None,
 ) -> Revised | None:
     """`corners` are those of a table. A frame that was placed in the page comes first."""
     count, tally = subject.counted, subject.tally
@@ -52,7 +57,8 @@ def revise(
     own = _inside(found.heads, bounds)
     heads = counted(subject, corrected(tally, marks), bounds) if marks else own
     edge = None if bounds else found.ground
-    figures = Figures.of(heads, area_m2, edge, found.side, model_heads=len(own))
+    spread = None if marks and marks.changed else spread  # it is the model's error
+    figures = Figures.of(heads, area_m2, edge, found.side, spread, len(own))
     frame = quadrat if bounds else None
     checked = bool(marks and marks.checked and covers(marks.within, count.size, frame))
     reasons = without(now.reasons, "check") if checked else now.reasons
@@ -159,6 +165,6 @@ def _gauged(
     if not gsd_mm:
         return None, None, (*added, *kept)
     if not 1 / _SAME_SCALE <= gsd_mm / (count.gsd_mm or gsd_mm) <= _SAME_SCALE:
-        added.append(because("other_scale"))
+        added.append(because(OTHER_SCALE))
     area_m2 = size.area_m2 if size else count.ground_pixels * (gsd_mm / 1000) ** 2
     return gsd_mm, area_m2, (*added, *kept)

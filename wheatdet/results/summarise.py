@@ -136,7 +136,8 @@ def marks_of(subject: Subject, edits: tuple[Edit, ...]) -> CorrectedBoxes:
 def _revised(library: Library, photo: Standing, marks: CorrectedBoxes | None) -> Revised | None:
     entry = photo.entry
     corners = library.corners.get(library.identity(entry.seen.photo))
-    return revise(Subject(entry), library.ground_of(entry), corners, marks)
+    spread = library.call.model.spread if library.call else None
+    return revise(Subject(entry), library.ground_of(entry), corners, marks, spread)
 
 
 def _scale_doubts(

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date
 from functools import lru_cache
 
 import numpy as np
 
+from wheatdet.trials.dates import column_dates, is_iso
 from wheatdet.trials.layouts.roles import block_columns, is_design, is_treatment
 from wheatdet.trials.places import axes
 from wheatdet.trials.rows import PlotRow
 
 _MOST = 2 / 3
+_ONE_OCCASION = 7  # days
 
 
 @lru_cache(20_000)
@@ -35,9 +38,17 @@ def treatment_columns(plots: Sequence[PlotRow], genotype: str) -> list[str]:
         return any(len(x) > 1 and n > max(_MOST * given.total(), 1) for x, n in given.items())
 
     others = [x for x in cells if x != genotype and not is_design(x)]
+    others = [x for x in others if not _is_one_occasion({y.attributes[x] for y in plots})]
     titled = [x for x in others if is_treatment(x) and is_crossed(x, [genotype], 2)]
     within = [genotype, *titled, *(blocks := block_columns(cells))]
     return [x for x in others if x in titled or (blocks and is_crossed(x, within, 1))]
+
+
+def _is_one_occasion(cells: set[str]) -> bool:
+    """A trial takes a few days to drill, while sowing dates that are compared lie weeks apart."""
+    if not all(map(is_iso, days := column_dates(list(cells)))):
+        return False
+    return (date.fromisoformat(max(days)) - date.fromisoformat(min(days))).days < _ONE_OCCASION
 
 
 def alike_in(plots: Sequence[PlotRow], titles: Sequence[str]) -> list[list[PlotRow]]:
@@ -65,6 +76,12 @@ def random_factors(plots: Sequence[PlotRow]) -> dict[str, np.ndarray]:
         if levels(*anew, *places).max() < levels(*anew, *places, title).max():
             anew.append(title)
     return factors | {x: levels(*anew, x) for x in places}
+
+
+def incomplete(plots: Sequence[PlotRow], titles: Iterable[str]) -> dict[str, int]:
+    """The columns that are empty for some plots, and for how many."""
+    empty = {title: sum(not x.attributes[title] for x in plots) for title in titles}
+    return {title: number for title, number in empty.items() if number}
 
 
 def _varying(plots: Sequence[PlotRow]) -> dict[str, list[str]]:

@@ -9,11 +9,15 @@ import msgspec
 import numpy as np
 
 from wheatdet.metrics.intervals import LEVEL
+from wheatdet.trials.design import alike_in, treatment_columns
 from wheatdet.trials.layout import PlotKey
+from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.rows import Ears, PlotRow
 
 FEWEST_PLOTS = 4
 _FEWEST_EARS = 0.6  # of the visible heads
+_SLIP = 4  # times the usual ears for a visible head
+_REACH = 1.0  # from the middle of the counted densities, in their range
 
 
 class GroundCount(msgspec.Struct, frozen=True):
@@ -41,8 +45,11 @@ class EarLine:
         variance = np.sum((y - self.intercept - self.slope * x) ** 2) / (plots - 2)
         spread = np.sqrt(variance * (1 + _leverage(densities, x)))
         reach = stdtrit(plots - 2, (1 + LEVEL) / 2) * spread
-        ears = self.intercept + self.slope * densities
-        return list(map(Ears, *np.clip([ears, ears - reach, ears + reach], 0, None).tolist()))
+        line = self.intercept + self.slope * densities
+        # A steep line would leave a thin plot fewer ears than its photos show.
+        ears = np.maximum(line, densities * np.min(y[x > 0] / x[x > 0], initial=1))
+        bounds = [(line - reach).clip(0), np.maximum(line + reach, ears)]
+        return list(map(Ears, *np.array([ears, *bounds]).tolist()))
 
 
 def with_ears(
@@ -63,21 +70,58 @@ def with_ears(
         unused -= known.keys()
         if not known:
             continue
-        line = _line(visit, np.array([(x, fmean(counted[key])) for key, x in known.items()]))
-        if isinstance(line, str):
+        points = np.array([(x, fmean(counted[key])) for key, x in known.items()])
+        notes += _slips([key for key, _ in known], points)
+        if isinstance(line := _line(visit, points), str):
             notes.append(f"There is no ears_per_m2{visit and f' for {visit}'}: {line}.")
             continue
         lines.append(line)
+        notes += _gaps(line, [plots[x] for x in places], {key for key, _ in known})
         estimates = line.at(np.array([plots[x].heads_per_m2 for x in places]))
         for place, ears in zip(places, estimates, strict=True):
             plots[place] = msgspec.structs.replace(plots[place], ears=ears)
     if unused:
         key, date = min(unused)
         notes.append(
-            f"{len(unused)} ground counts are not used, because their plots have no usable density "
-            f"on that date, such as {key.label}{date and f' on {date}'}."
+            "Ground counts that are not used, because their plots have no usable density on that "
+            f"date: {len(unused):,}, such as {key.label}{date and f' on {date}'}."
         )
     return plots, lines, notes
+
+
+def _slips(keys: list[PlotKey], points: np.ndarray) -> list[str]:
+    """Counts that may have gained or lost a digit. One is enough to bend the line."""
+    x, y = points.T
+    if len(x) < FEWEST_PLOTS or not np.median(x):
+        return []
+    usual = x * np.median(y) / np.median(x)
+    is_far = np.maximum(y, usual) > _SLIP * np.minimum(y, usual) + np.median(y) / _SLIP
+    return [
+        f"Check the ground count of {keys[n].label}: it is {y[n]:,.0f}, where the other plots "
+        f"suggest about {usual[n]:,.0f}."
+        for n in np.flatnonzero(is_far)
+    ]
+
+
+def _gaps(line: EarLine, plots: list[PlotRow], counted: set[PlotKey]) -> list[str]:
+    """Where the line is a guess, because no plot like these was counted on the ground."""
+    x, gaps = line.points[:, 0], []
+    genotype = genotype_column(plots[0].attributes, plots[0].genotypes_by)
+    for title in treatment_columns(plots, genotype) if genotype else ():
+        gaps += [
+            f"with {title}={own[0].attributes[title]}"
+            for own in alike_in(plots, [title])
+            if counted.isdisjoint(y.key for y in own)
+        ]
+    beyond = np.abs(np.array([y.heads_per_m2 for y in plots]) - (x.min() + x.max()) / 2)
+    if (beyond > _REACH * np.ptp(x)).any():
+        gaps.append(f"far outside {x.min():.0f} to {x.max():.0f} visible heads per square metre")
+    visit = line.visit and f" for {line.visit}"
+    note = (
+        f"No plot {' or '.join(gaps)} was counted on the ground{visit}, so there ears_per_m2 may "
+        "be further off than its interval says. Count some of them too."
+    )
+    return [note] if gaps else []
 
 
 def _line(visit: str, points: np.ndarray) -> EarLine | str:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wheatdet.trials.design import alike_in, level, random_factors, treatment_columns
+from wheatdet.trials.design import alike_in, incomplete, level, random_factors, treatment_columns
 from wheatdet.trials.layout import PlotKey
 from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.rows import PlotRow
@@ -71,7 +71,9 @@ def _by_treatment(rows: list[PlotRow], title: str, value: Value) -> Iterator[Vis
     """Each is analysed as a site of its own, or its effect would count as error."""
     treatments = treatment_columns(list({x.key: x for x in rows}.values()), title)
     for own in alike_in(rows, treatments):
-        site = " ".join([own[0].key.site, *(f"{x}={own[0].attributes[x]}" for x in treatments)])
+        site = " ".join(
+            [own[0].key.site, *(f"{x}={own[0].attributes[x] or '(empty)'}" for x in treatments)]
+        )
         named = msgspec.structs.replace(own[0], key=own[0].key._replace(site=site.strip()))
         yield _visit(own, named, treatments, title, value)
 
@@ -114,7 +116,7 @@ def _visit(
     try:
         with threadpool_limits(1, "blas"):  # on a busy computer, threads cost 200 times as long
             design = Design(values, genotypes, list(factors.values()))
-            (means, errors, variance), ratio = design.means(), design.genotypic_ratio()
+            (means, errors, variance, apart), ratio = design.means(), design.genotypic_ratio()
     except np.linalg.LinAlgError:
         return Visit(*known, "The rows and columns explain every figure, so the error is unknown.")
     reach, repeats = stdtrit(freedom, 0.975) * errors, harmonic_mean(sizes.tolist())
@@ -127,13 +129,25 @@ def _visit(
     )
     if freedom < _FEW_REPEATS:
         verdict += " With so few repeated plots, these figures are rough."
-    fitted = (
-        f"are adjusted for {', '.join(factors)}" if factors else "have nothing to be adjusted for"
+    verdict += (
+        f" Two means that are over {stdtrit(left, 0.975) * apart:.0f} apart typically differ "
+        "beyond chance, even if their intervals overlap: that is the least significant difference."
     )
-    verdict += f" The genotypes are those of the column {title}, and their means {fitted}."
+    verdict += " " + _method(plots, title, list(factors))
     cv = variance**0.5 / float(values.mean())
     ranking.sort(key=lambda x: -x.mean)
     return Visit(*known, verdict, cv, heritability, ranking, {x: heads[level(x)] for x in names})
+
+
+def _method(plots: list[PlotRow], genotype: str, factors: list[str]) -> str:
+    fitted = f"are adjusted for {', '.join(factors).rstrip('.')}"
+    fitted = fitted if factors else "are not adjusted for any column, such as rep or block"
+    gaps = (
+        f" The column {title} is empty for {number} of the plots, which are taken as one group."
+        for title, number in incomplete(plots, factors).items()
+    )
+    own = f"The genotypes are those of the column {genotype}, and their means {fitted}."
+    return own + "".join(gaps)
 
 
 def _affordable(factors: dict[str, np.ndarray], freedom: int) -> tuple[dict[str, np.ndarray], int]:

@@ -18,6 +18,7 @@ class Means(NamedTuple):
     means: np.ndarray  # of each genotype
     standard_errors: np.ndarray
     residual_variance: float
+    difference_error: float  # the standard error of a difference, as a root mean square over pairs
 
 
 class Design:
@@ -57,7 +58,9 @@ class Design:
         variance = float(matrix[-1, -1] - right @ solved[:, 0]) / freedom
         spreads = 1 / self.sizes + np.sum(shares * solved[:, 1:].T, axis=1)
         means = self._middle + averages[:, -1] - shares @ solved[:, 0]
-        return Means(means, np.sqrt(variance * spreads), variance)
+        of_the_sum = np.sum(1 / self.sizes) + shares.sum(axis=0) @ solved[:, 1:].sum(axis=1)
+        apart = 2 * (spreads.sum() - of_the_sum / len(means)) / (len(means) - 1)
+        return Means(means, np.sqrt(variance * spreads), variance, (variance * apart) ** 0.5)
 
     def genotypic_ratio(self) -> float:
         """The genotypes' variance over the residual one."""

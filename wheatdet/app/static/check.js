@@ -135,7 +135,8 @@ export async function checkScreen(page, id, key, left) {
       hint,
       view.problem ??
         (placing && `Click ${CORNERS[placing]}. Escape cancels.`) ??
-        ((hidden && "The marks are hidden, and clicks change nothing.") ||
+        ((view.awaits_count && "This picture waits to be counted again.") ||
+          (hidden && "The marks are hidden, and clicks change nothing.") ||
           (adjusting && "Drag a box to move it, or its corner to resize it.") ||
           "Click a box to remove it, or a missed head to add it. Shift-click adds on top of a box. Scroll to zoom."),
       view.is_lost &&
@@ -179,5 +180,7 @@ export async function checkScreen(page, id, key, left) {
   for (const end of ["pointerup", "pointercancel", "dragend"])
     addEventListener(end, () => setTimeout(() => session.hold(false)), options);
   whenChangedElsewhere(() => session.catchUp(), left);
+  const waiting = setInterval(() => session.lookForCount(), 1000);
+  left.addEventListener("abort", () => clearInterval(waiting));
   show();
 }

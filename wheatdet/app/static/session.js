@@ -112,6 +112,17 @@ export class Session {
     });
   }
 
+  /** Show the picture's new heads, if it has been counted again by now. */
+  async lookForCount() {
+    const asked = this.latest;
+    if (!asked.awaits_count || asked.problem) return;
+    /** @type {View} */
+    const view = await get(this.address()).catch(() => asked);
+    if (view.awaits_count || this.#waiting || this.latest !== asked) return;
+    inform("This picture has been counted again.");
+    this.#enqueue(async () => view);
+  }
+
   /** @param {() => Promise<View>} request @param {boolean} moves to another picture */
   #enqueue(request, moves = false) {
     this.#waiting += 1;

@@ -137,6 +137,8 @@ interface View {
   is_duplicate: boolean;
   can_confirm: boolean;
   is_lost?: boolean;
+  /** The network must look at it again, which begins once the edits pause. */
+  awaits_count: boolean;
   area: number | null;
   heads_inside: number | null;
   has_quadrat: boolean;

@@ -80,9 +80,11 @@ def needs_recount(library: Library, options: Options, model: ModelUsed) -> bool:
         changed.append("inset")
     upgraded = {"release", *(["model"] if saved.bundled == model.bundled != "" else [])}
     if (own := [x for x in changed if x not in upgraded]) and (library.counts or library.tiles):
+        is_replaced = "model" in own and options.model == before.model
+        advice = "Give its earlier file as --model" if is_replaced else "Leave that out"
         raise UserError(
-            f"Cannot resume: the {', '.join(own)} changed since the job began. Leave that out, or "
-            "start again with --overwrite.",
+            f"Cannot resume: the {', '.join(own)} changed since the job began. {advice}, or start "
+            "again with --overwrite.",
             "other_model",
         )
     return bool(changed)

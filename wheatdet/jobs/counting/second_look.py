@@ -12,9 +12,9 @@ from wheatdet.jobs.counting.tasks import PhotoTask
 from wheatdet.jobs.parallel import thread_map
 from wheatdet.reports.method import model_used
 from wheatdet.results.count_results import CountResults
-from wheatdet.results.library import Library, Subject
+from wheatdet.results.library import Entry, Library, Subject
 from wheatdet.results.records import Counted
-from wheatdet.results.revision import NO_AREA, NOT_LOOKED_AT
+from wheatdet.results.revision import NO_AREA, NOT_LOOKED_AT, OTHER_SCALE
 from wheatdet.trials.rows import ImageRow
 
 
@@ -24,7 +24,7 @@ def with_second_looks(
     """Also notes for the user. The caller holds the folder's lock."""
     library, log = results.library, results.log
     rows = results.summary().by_entry
-    wanted = [x for x, row in rows.items() if _needs_one(row)]
+    wanted = [x for x, row in rows.items() if needs_second_look(x, row)]
     if not (wanted and log.is_finished):
         return results, []
     errors, tasks = [], dict[str, Callable[[], Counted | str]]()
@@ -53,8 +53,11 @@ def with_second_looks(
     return results, [_note(len(errors), errors[0])] if errors else []
 
 
-def _needs_one(row: ImageRow) -> bool:
-    return any(x.code in (NOT_LOOKED_AT, NO_AREA) for x in row.reasons)
+def needs_second_look(entry: Entry, row: ImageRow) -> bool:
+    """Another setting's scale waits for `--resume`, since it may concern every photo."""
+    codes = {x.code for x in row.reasons}
+    is_resized = OTHER_SCALE in codes and entry.count and row.quadrat != entry.count.quadrat
+    return bool(is_resized or codes & {NOT_LOOKED_AT, NO_AREA})
 
 
 def _again(task: PhotoTask, earlier: Counted) -> Counted | str:
@@ -72,7 +75,13 @@ def _same_counter(results: CountResults) -> HeadCounter:
     library = results.library
     counter = counter_for(library.options, results.whereabouts, "auto")
     if not library.call or model_used(counter).settings != library.call.model.settings:
-        raise UserError("The model has changed since. Resume the count, which counts all with it.")
+        bundled = library.call and library.call.model.bundled
+        advice = (
+            "Resume the count, which counts all with it."
+            if bundled
+            else "Put its earlier file back, or count everything again."
+        )
+        raise UserError(f"The model has changed since. {advice}")
     return counter
 
 

@@ -3,6 +3,7 @@
 from wheatdet.data.names import words
 from wheatdet.data.tables.workbooks import Sheet
 from wheatdet.trials.layout import Layout
+from wheatdet.trials.layouts.groups import filled_down
 from wheatdet.trials.layouts.roles import DESIGN, as_layout, genotype_column, id_rank
 
 _HEADER_WITHIN = 50
@@ -26,7 +27,14 @@ def read_list(file: str, sheet: Sheet, plot_id: str | None) -> Layout | None:
         is_remark = len(values) == 1 and len(columns) > 1 and (after_gap or " " in min(values))
         if values and row != header and not is_remark:
             plots.append({name: row[index] for name, index in columns.items()})
-    return as_layout(file, plots, plot_id) if plots else None
+    if not plots:
+        return None
+    plots, filled = filled_down(plots)
+    if (layout := as_layout(file, plots, plot_id)) and filled:
+        layout.notes.append(
+            f"In {file}, the empty cells of {' and '.join(filled)} take the value above them."
+        )
+    return layout
 
 
 def _header_score(row: list[str], plot_id: str | None) -> int:

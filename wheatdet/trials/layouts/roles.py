@@ -68,6 +68,12 @@ def is_treatment(title: str) -> bool:
     return bool(_TREATMENT.search(" ".join(words(title))))
 
 
+def groups_plots(title: str) -> bool:
+    """Many plots share each of its values: a site, a replicate, a row or a treatment."""
+    is_shared = is_design(title) or is_treatment(title) or _is_site(title) or block_columns([title])
+    return bool(is_shared and not id_rank(title))
+
+
 def is_filler(cell: str) -> bool:
     return bool(_NOT_A_PLOT.fullmatch(cell.casefold()))
 
