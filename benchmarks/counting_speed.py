@@ -4,8 +4,10 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
+import wheatdet
 from benchmarks.common import GWHD, MODEL, WHEATDET, cost_of
 from benchmarks.headlines import record
 from wheatdet.devices import usable_cores
@@ -16,6 +18,12 @@ def peer_seconds(python: str, name: str, images: int) -> float:
     return float(
         subprocess.check_output([python, script, name, GWHD / "images", str(images)]).split()[-1]
     )
+
+
+def python_seconds(files: list[Path]) -> float:
+    """For each of a loop's calls, which is how the peers are timed."""
+    (model := wheatdet.load(MODEL)).count(files[0])
+    return timeit.timeit(lambda: [model.count(x) for x in files], number=1) / len(files)
 
 
 def main() -> None:
@@ -34,6 +42,7 @@ def main() -> None:
         print(f"{name}: {cost.seconds:.2f} s, {cost.seconds / torch.seconds:.2f} times that import")
     ours = every.seconds / len(files)
     print(f"wheatdet, {len(files)} images: {1 / ours:.1f} a second, {every.megabytes:.0f} MB")
+    print(f"wheatdet, in a Python loop: {1 / python_seconds(files[:150]):.1f} a second")
     for python, name, images in (
         (given.yolo_python, "yolo", 150),
         (sys.executable, "ssdlite320_mobilenet_v3_large", 40),

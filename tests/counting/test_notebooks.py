@@ -43,3 +43,13 @@ def test_rows_go_into_pandas_as_the_tables_have_them(demo_model, tmp_path, monke
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(wheatdet.UserError, match="pip install pandas"):
         job.to_pandas()
+
+
+def test_a_photo_alone_has_the_same_heads_as_among_others(tmp_path):
+    for seed in range(2):
+        field(seed=seed)[0].save(tmp_path / f"{seed}.jpg")
+    model = wheatdet.load()
+    for path, among_others in model.count(tmp_path).items():
+        alone = model.count(path).candidates
+        assert len(alone) and np.array_equal(alone.scores, among_others.candidates.scores)
+        assert np.array_equal(alone.boxes, among_others.candidates.boxes)

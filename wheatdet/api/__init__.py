@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from wheatdet.api.returned import ImageCount, ImageCounts, JobSummary, VideoCount
-from wheatdet.counting.counter import HeadCounter
+from wheatdet.counting.counter import Count, HeadCounter
 from wheatdet.counting.ground import GroundScale
 from wheatdet.counting.inputs import open_source
 from wheatdet.counting.review.crosschecks import checked_together
@@ -71,8 +71,10 @@ class Model:
         if isinstance(image, Image.Image | np.ndarray):
             if out is not None:
                 raise UserError("out needs files or folders to count, not an image in memory.")
-            count = checked_together([self._counter.count(Photo(image), ground)], [ground])[0]
-            return ImageCount.of(count, partial(Photo, image.copy()), self.info.classes)
+            # The caller may go on to draw on the image. An array is copied as it is read.
+            photo = Photo(image.copy() if isinstance(image, Image.Image) else image)
+            count = checked_together([self._counter.count(photo, ground)], [ground])[0]
+            return ImageCount.of(count, partial(Photo, photo.overview(1)), self.info.classes)
 
         paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
         if out is not None:
@@ -92,10 +94,11 @@ class Model:
         return counts[paths[0]] if isinstance(image, PathLike) and inputs.files == paths else counts
 
     def _photos(self, files: list[Path], ground: GroundScale) -> dict[Path, ImageCount]:
+        def count(file: Path) -> Count:
+            return self._counter.count(open_source(file), ground)
+
         workers = self._counter.predictor.engine.workers
-        found = thread_map(
-            lambda x: self._counter.count(open_source(x), ground), files, workers, "Counting"
-        )
+        found = thread_map(count, files, workers, "Counting") if files[1:] else map(count, files)
         counts = {
             x: ImageCount.of(y, partial(open_source, x.absolute()), self.info.classes)
             for x, y in zip(
@@ -105,8 +108,8 @@ class Model:
         # The original is the largest, and copies get longer names.
         order = sorted(files, key=lambda x: (-max(counts[x].size), len(str(x))))
         for later, earlier in earlier_copies([counts[x].thumbnail for x in order]).items():
-            reason, count = because("duplicate", order[earlier[0]].as_posix()), counts[order[later]]
-            counts[order[later]] = replace(count, reasons=(reason, *count.reasons))
+            reason, copy = because("duplicate", order[earlier[0]].as_posix()), counts[order[later]]
+            counts[order[later]] = replace(copy, reasons=(reason, *copy.reasons))
         return counts
 
 

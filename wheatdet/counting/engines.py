@@ -1,8 +1,10 @@
 """Choosing what runs the network. ONNX Runtime needs no torch import, so it starts quickly."""
 
 import shutil
+import threading
 from collections.abc import Sequence
-from typing import Protocol
+from functools import cache, partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,26 +37,36 @@ def make_engine(model: ModelFile, device: str = "auto") -> Engine:
 
 
 class OnnxEngine:
-    """Runs whole images side by side, which scales better than splitting each convolution."""
+    """A job's threads run whole images side by side, which scales better than splitting each.
+
+    A call from the main thread has no others beside it, so that one is split over the cores.
+    """
 
     name = "ONNX Runtime, CPU"
 
     def __init__(self, graph: bytes, classes: Sequence[str] = ()) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        self._classes = classes
-        self.workers = min(usable_cores(), _MAX_WORKERS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = usable_cores() // self.workers
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise UserError(f"The model's ONNX graph cannot be loaded: {error}") from error
+        self._classes, self._session = classes, cache(partial(_session, graph))
+        self._cores = usable_cores()
+        self.workers = min(self._cores, _MAX_WORKERS)
+        self._session(self._cores // self.workers)  # a damaged graph is refused at once
 
     def __call__(self, pixels: np.ndarray) -> Detections:
-        return detections_of(self._session.run(None, {"images": pixels[None]}), self._classes)
+        is_alone = threading.current_thread() is threading.main_thread()
+        session = self._session(self.workers if is_alone else self._cores // self.workers)
+        return detections_of(session.run(None, {"images": pixels[None]}), self._classes)
+
+
+def _session(graph: bytes, threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    try:
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise UserError(f"The model's ONNX graph cannot be loaded: {error}") from error
 
 
 def detections_of(outputs: Sequence[np.ndarray], classes: Sequence[str]) -> Detections:

@@ -111,9 +111,9 @@ def counted_pictures(plan: CountPlan) -> tuple[list[Picture], float | None]:
     """Also the seconds that the whole job will take, if that can be told."""
     photos = [x for x in plan.tasks if isinstance(x, PhotoTask)]
     others = [x for x in plan.tasks if not isinstance(x, PhotoTask)]
-    began = time.perf_counter()
+    began = time.process_time()  # one picture alone is spread over the cores
     pictures = _photos(photos)
-    each = (time.perf_counter() - began) / max(len(pictures), 1)
+    each = (time.process_time() - began) / max(len(pictures), 1)
     seconds = None if others else each * len(photos) / plan.counter.predictor.engine.workers
     parts = [_video(x) if x.seen.kind == "video" else _mosaic(x) for x in others[:_SHOWN]]  # type: ignore[arg-type]
     return pictures[:_SHOWN] + parts, seconds
