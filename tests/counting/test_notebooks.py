@@ -53,3 +53,8 @@ def test_a_photo_alone_has_the_same_heads_as_among_others(tmp_path):
         alone = model.count(path).candidates
         assert len(alone) and np.array_equal(alone.scores, among_others.candidates.scores)
         assert np.array_equal(alone.boxes, among_others.candidates.boxes)
+
+
+def test_a_list_of_arrays_is_refused():
+    with pytest.raises(wheatdet.UserError, match="one PIL image or array"):
+        wheatdet.load("fast").count([np.zeros((64, 64, 3), np.uint8)] * 2)

@@ -83,6 +83,20 @@ def test_no_sheet_of_ground_counts_is_dropped_silently(count, cli):
     assert "sheet July, row 2" in cli("report", "out", status=2)
 
 
+def test_a_ground_count_under_a_ditto_mark_is_of_the_plot_above(count, cli):
+    count(*write_trial())
+    plots = rows("out/plots.csv")[:5]
+    lines = [
+        f"North,{name},{share * float(x['heads_per_m2'])}"
+        for x in plots
+        for name, share in ((x["plot"], 1), ("do.", 2))
+    ]
+    table = write_text(Path("ears.csv"), "site,plot,ears_per_m2", *lines)
+    cli("report", "out", "--ground-counts", table)
+    first = rows("out/plots.csv")[0]
+    assert float(first["ears_per_m2"]) == pytest.approx(1.5 * float(first["heads_per_m2"]), abs=0.1)
+
+
 def test_ground_counts_stay_with_their_visit(count, cli):
     count(*write_trial())
     plots = rows("out/plots.csv")
@@ -115,6 +129,7 @@ def test_ground_counts_stay_with_their_visit(count, cli):
         (["plot,ears_per_m2", "101,500"], "add the column site"),
         (["site,plot,ears_per_m2", "North,999,500"], "no single plot"),
         (["site,plot,ears_per_m2", "North,101,-5"], "from 0 to 3,000"),
+        (["site,plot,ears_per_m2", "North,101,500", "North,,520"], "row 3: the plot is empty"),
         (["plot,ears", "101,500"], "ears_per_m2"),
     ],
 )

@@ -201,7 +201,7 @@ def test_the_line_of_ears_and_its_intervals():
 )
 def test_ground_counts_that_give_no_line_say_why(seen, ears, words):
     counts = [GroundCount(PlotKey("", str(n)), "", x) for n, x in enumerate(ears)]
-    plots, lines, (note,) = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
+    plots, lines, (*_, note) = with_ears([plot(n, x) for n, x in enumerate(seen)], counts)
     assert words in note and not lines and not any(x.ears for x in plots)
 
 
@@ -266,3 +266,22 @@ def test_plots_unlike_any_that_was_counted_on_the_ground_are_named():
     assert "with N=180 or far outside 200 to 260" in note
     assert not ears_of(plots, {n: counted[n] for n in (0, 3, 8, 11)})[2]
     assert "count of 5: it is 2,650" in ears_of(plots, counted | {5: 2650})[2][0]
+
+
+@pytest.mark.parametrize(
+    ("factors", "words"), [([1, 1, 1, 0.25, 1, 1], "count of 3:"), ([4] * 6, "4.8 times")]
+)
+def test_a_ground_count_in_another_unit_is_named(factors, words):
+    seen = np.linspace(300, 550, 6)
+    (note,) = ears_of([plot(*x) for x in enumerate(seen)], dict(enumerate(1.2 * seen * factors)))[
+        2
+    ][:1]
+    assert words in note
+
+
+def test_fillers_are_no_genotypes():
+    plots = trial("only_replicates")
+    names = ["Filler", "guard plot", "Border (Apache)", "unknown", "", "Guardian", "X"]
+    more = [plot(f"x{n}", 400, genotype=x, rep=1) for n, x in enumerate(names)]
+    (before,), (after,) = analyse(plots, density), analyse(plots + more, density)
+    assert after.genotypes == before.genotypes + 2 and "left out: 5." in after.verdict

@@ -56,6 +56,24 @@ def test_a_value_that_is_typed_once_for_its_group(read, title, typed, meant):
     assert bool(layout.notes) == bool(meant and '"' not in typed)
 
 
+def test_a_table_of_photos_may_have_values_that_are_typed_once(read):
+    lines = [["a", 1, "Mons"], ["b", '"', None], ["c", 2, None], ["d", 1, "Rennes"], ["e", 2, None]]
+    layout = read(Photos=[["image", "plot", "site"], *lines])
+    plots = [layout.plots[x.plot] for x in layout.listed]
+    assert [x["site"][0] + x["plot"] for x in plots] == ["M1", "M1", "M2", "R1", "R2"]
+
+
+def test_headings_between_the_rows_become_columns(read):
+    titles, lines = ["Plot", "Line"], [["Field layout 2026"]]
+    for site in ("Rennes", "Mons"):
+        lines += [[f"Site: {site}"], titles, ["Block 1"], [1, "A"], ["Block 2"], [2, "B"], []]
+    layout = read(Layout=[*lines, ["Trial sown late"]])
+    assert list(layout.plots[0]) == ["Plot", "Line", "site", "block"]
+    assert [(x.site, y["block"]) for x, y in zip(layout.keys, layout.plots, strict=True)] == [
+        (x, y) for x in ("Rennes", "Mons") for y in "12"
+    ]
+
+
 @pytest.mark.parametrize(
     "lines",
     [

@@ -38,6 +38,8 @@ def match(ids, name, pattern=None, codes=(), tagged_plot="", taken=""):
         (NAMED, "2026-01-12.jpg", "2026-01-12", ""),
         (NUMBERED, "007.jpg", "7", ""),
         (NUMBERED, "plot7_2.jpg", "7", ""),
+        (NUMBERED, "101_2026-06-15.jpg", "101", "2026-06-15"),
+        (NUMBERED, "101_2026-06-15_left.jpg", "101", "2026-06-15"),
         (NUMBERED, "101_rep_2_2026-06-15_14-03-22.jpg", "101", "2026-06-15"),
         (NUMBERED, "101_leaf 3 photo_2_2026-06-05-12-52-10.jpg", "101", "2026-06-05"),
         (NUMBERED, "canopy_photo_12_2026-06-15 14_03_22.123Z.jpg", "12", "2026-06-15"),

@@ -76,7 +76,10 @@ class Model:
             count = checked_together([self._counter.count(photo, ground)], [ground])[0]
             return ImageCount.of(count, partial(Photo, photo.overview(1)), self.info.classes)
 
-        paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
+        try:
+            paths = [Path(image)] if isinstance(image, PathLike) else [Path(x) for x in image]
+        except TypeError:
+            raise UserError("Give a path, a list of paths, or one PIL image or array.") from None
         if out is not None:
             day = None if date is None else str(date)
             job = CountJob(paths, Path(out), typed, day, resume, overwrite)

@@ -84,7 +84,7 @@ def caveats(scored: Sequence[Evaluation]) -> list[str]:
     ]
     if (domains := len(set(scored[0].domains))) < _FEW_DOMAINS:
         notes.append(
-            f"There are only {domains} domains, so the interval says little about other fields."
+            f"With so few domains ({domains}), the interval says little about other fields."
         )
     own = (f"{x.root}: {note}" for x in scored for note in Overlap.of(x.metrics).notes())
     return [*notes, *own]

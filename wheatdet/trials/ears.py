@@ -15,8 +15,8 @@ from wheatdet.trials.layouts.roles import genotype_column
 from wheatdet.trials.rows import Ears, PlotRow
 
 FEWEST_PLOTS = 4
-_FEWEST_EARS = 0.6  # of the visible heads
-_SLIP = 4  # times the usual ears for a visible head
+_FEWEST_EARS, _MOST_EARS = 0.6, 3  # times the visible heads
+_SLIP, _NOISE = 2.5, 0.1  # times a plot's expected ears, and the median count
 _REACH = 1.0  # from the middle of the counted densities, in their range
 
 
@@ -66,12 +66,12 @@ def with_ears(
     plots = list(plots)
     for visit, places in visits.items():
         own = (x for x in map(plots.__getitem__, places) if x.usable)
-        known = {(x.key, x.date): x.heads_per_m2 for x in own if (x.key, x.date) in counted}
+        known = {(x.key, x.date): x.heads_per_m2 or 0 for x in own if (x.key, x.date) in counted}
         unused -= known.keys()
         if not known:
             continue
         points = np.array([(x, fmean(counted[key])) for key, x in known.items()])
-        notes += _slips([key for key, _ in known], points)
+        notes += _slips([(key[0], x, y) for key, x in known.items() for y in counted[key]])
         if isinstance(line := _line(visit, points), str):
             notes.append(f"There is no ears_per_m2{visit and f' for {visit}'}: {line}.")
             continue
@@ -89,15 +89,16 @@ def with_ears(
     return plots, lines, notes
 
 
-def _slips(keys: list[PlotKey], points: np.ndarray) -> list[str]:
-    """Counts that may have gained or lost a digit. One is enough to bend the line."""
-    x, y = points.T
+def _slips(counts: list[tuple[PlotKey, float, float]]) -> list[str]:
+    """Of plots, their visible heads and their ears. A lost digit or a wrong unit bends the line."""
+    x, y = np.array([own[1:] for own in counts]).T
     if len(x) < FEWEST_PLOTS or not np.median(x):
         return []
-    usual = x * np.median(y) / np.median(x)
-    is_far = np.maximum(y, usual) > _SLIP * np.minimum(y, usual) + np.median(y) / _SLIP
-    return [
-        f"Check the ground count of {keys[n].label}: it is {y[n]:,.0f}, where the other plots "
+    usual = x * (ratio := np.median(y) / np.median(x))
+    is_far = np.maximum(y, usual) > _SLIP * np.minimum(y, usual) + _NOISE * np.median(y)
+    high = f"The ground counts are {ratio:.1f} times the visible heads. Are they per square metre?"
+    return [high] * bool(ratio > _MOST_EARS) + [
+        f"Check the ground count of {counts[n][0].label}: it is {y[n]:,.0f}, where the other plots "
         f"suggest about {usual[n]:,.0f}."
         for n in np.flatnonzero(is_far)
     ]

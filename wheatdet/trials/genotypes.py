@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean, harmonic_mean
 from typing import NamedTuple
 
@@ -12,14 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from wheatdet.trials.design import alike_in, incomplete, level, random_factors, treatment_columns
 from wheatdet.trials.layout import PlotKey
-from wheatdet.trials.layouts.roles import genotype_column
+from wheatdet.trials.layouts.roles import genotype_column, is_genotype
 from wheatdet.trials.rows import PlotRow
 from wheatdet.trials.statistics import Value, agreement
 
 _FEWEST_REPEATS, _FEW_REPEATS = 2, 10  # degrees of freedom for the error
 _SMALL, _LEAST_LEFT = 40, 6  # plots; degrees of freedom
 _BEYOND_CHANCE = 0.95
-_UNNAMED = ("", "na", "n/a", "nan", "-", "?")
 _WORTH_PHOTOS = 0.03  # of heritability
 _UNREPEATED = "No genotype is repeated, so its own worth cannot be told from its plot's."
 _VERDICTS = (
@@ -57,10 +56,20 @@ class Visit:
 def analyse(plots: Sequence[PlotRow], value: Value) -> list[Visit]:
     """Nothing where the layout names no genotypes. Only usable figures take part."""
     title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
-    visits = defaultdict(list)
-    for plot in (x for x in plots if title and level(x.attributes[title]) not in _UNNAMED):
-        visits[plot.key.site, plot.date].append(plot)
-    return [y for x in sorted(visits) for y in _by_treatment(visits[x], title or "", value)]
+    visits, unnamed = defaultdict(list), Counter[tuple[str, str]]()
+    for plot in plots if title else ():
+        if is_genotype(plot.attributes[title or ""]):
+            visits[plot.key.site, plot.date].append(plot)
+        else:
+            unnamed[plot.key.site, plot.date] += 1
+    left_out = " Plots that are fillers or have no genotype are left out: {}."
+    return [
+        replace(y, verdict=y.verdict + left_out.format(unnamed[x]))
+        if y.ranking and unnamed[x]
+        else y
+        for x in sorted(visits)
+        for y in _by_treatment(visits[x], title or "", value)
+    ]
 
 
 def repeats_genotypes(visits: Sequence[Visit]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from wheatdet.trials.dates import date_in, timestamp_spans
+from wheatdet.trials.dates import timestamp_spans
 
 _PLOT = "plot parcelle parcela parzelle p".split()
 _TOKEN = re.compile(rf"(?:{'|'.join(_PLOT)})(?=\d)|[^\W_]+")
@@ -104,7 +104,8 @@ class IdIndex:
             return False
         if not hit.is_number:
             return True
-        if camera and not (before and self._known.issuperset(before)) and not date_in(camera[0]):
+        is_dated = camera and any(start < camera.end() for start, _ in timestamp_spans(name))
+        if camera and not (before and self._known.issuperset(before)) and not is_dated:
             return False
         if (padded and (len(text) > 3 or dates)) or any(b - a > _DAY_ALONE for a, b in dates):
             return False

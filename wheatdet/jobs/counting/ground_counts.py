@@ -15,12 +15,14 @@ from wheatdet.results.whereabouts import Whereabouts
 from wheatdet.trials.dates import column_dates, is_iso
 from wheatdet.trials.ears import GroundCount
 from wheatdet.trials.layout import Layout, PlotKey
+from wheatdet.trials.layouts.groups import filled_down
 from wheatdet.trials.layouts.roles import is_filler
 
 _COLUMNS = {
     "plot": ("plot_id", "plot_name"),
     "ears_per_m2": ("ears_m2", "ears_per_m²", "ears/m2", "ears/m²"),
 }
+_NOT_COUNTED = ("NA", ".", "-", "*")  # as R, SAS, people and Genstat write it
 _MOST_EARS = 3000  # per square metre; more is a slip of the unit
 
 
@@ -43,13 +45,20 @@ def _read(path: Path, library: Library, layout: Layout, typed: bool) -> EarsCoun
     optional: dict[str, tuple[str, ...]] = {"date": ()}
     optional |= dict.fromkeys(sites, () if sites[1:] else ("site", "location"))
     tables, unread = read_tables(path, _COLUMNS, optional, library.options.encoding)
+    notes = []
+    for table in tables:
+        whole_cells, filled = filled_down(table.cells, path.name)
+        table.cells.update(whole_cells)
+        notes += filled
     earlier = {x.plot: x.date for x in library.ears.counts} if library.ears else {}
     visits = defaultdict(set)
     for match in library.matches.values():
         visits[library.plot_key(match.plot).site if library.matcher else None].add(match.date)
     counts, undated = [], dict[PlotKey, str]()
     for table, row, date, ears in (y for x in tables for y in _counted_rows(x)):
-        if is_filler(name := table.text("plot")[row]) and name not in layout.labels:
+        if not (name := table.text("plot")[row]):
+            raise UserError(f"{table.where(row)}: the plot is empty.")
+        if is_filler(name) and name not in layout.labels:
             continue
         if not 0 <= ears <= _MOST_EARS:
             raise UserError(f"{table.where(row)}: ears_per_m2 must be from 0 to {_MOST_EARS:,}.")
@@ -83,12 +92,12 @@ def _read(path: Path, library: Library, layout: Layout, typed: bool) -> EarsCoun
         f"No ground counts are read from these sheets of {path.name}, which are hidden or lack "
         f"the columns plot and ears_per_m2: {', '.join(unread)}."
     )
-    return EarsCounted(counts, [note] if unread else [])
+    return EarsCounted(counts, [*notes, note] if unread else notes)
 
 
 def _counted_rows(table: Table) -> Iterator[tuple[Table, int, str, float]]:
-    """With each one's date and ears. An empty cell, or R's NA, was not counted."""
-    table.cells["ears_per_m2"] = ["" if x == "NA" else x for x in table.text("ears_per_m2")]
+    """With each one's date and ears."""
+    table.cells["ears_per_m2"] = ["" if x in _NOT_COUNTED else x for x in table.text("ears_per_m2")]
     ears, dates = table.numbers("ears_per_m2", required=False), column_dates(table.text("date"))
     for row in np.flatnonzero(~np.isnan(ears)).tolist():
         yield table, row, dates[row], float(ears[row])

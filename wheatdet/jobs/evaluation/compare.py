@@ -44,7 +44,10 @@ def _require_same_images(first: Evaluation, other: Evaluation) -> None:
     if first.names != other.names or (first.domains != other.domains).any():
         alone = sorted(set(first.names) ^ set(other.names))
         reason = (
-            f"{len(alone)} are in only one, such as {alone[0]}" if alone else "their domains differ"
+            f"{len(alone)} are in only one, such as {alone[0]}. A model is not scored on its "
+            "training images, so use a test split, or images that neither has seen"
+            if alone
+            else "their domains differ"
         )
     elif any(a and b and a != b for a, b in zip(first.ids, other.ids, strict=False)):
         reason = "they have the same names, but are other files"

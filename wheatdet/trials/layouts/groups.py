@@ -1,26 +1,39 @@
-"""A value that is typed once for a group of rows, with ditto marks or empty cells below it."""
+"""A value that is typed once for a group of rows: in a heading, or above dittos or empty cells."""
 
 import re
 from itertools import accumulate, pairwise
 
 from wheatdet.trials.layouts.roles import genotype_column, groups_plots
 
-_DITTO = re.compile(r"""[-\s]*(["“”„〃]|''|,,|ditto|idem)[-\s]*""", re.I)
+Columns = dict[str, list[str]]
+
+_DITTO = re.compile(r"""[-\s]*(["“”„〃]|''|,,|ditto|do\.|idem|same|(same )?as above)[-\s]*""", re.I)
+_HEADING = re.compile(r"([^:=]+?)\s*[:=]\s*(.+)|(\S+) (.+)")
 
 
-def filled_down(plots: list[dict[str, str]]) -> tuple[list[dict[str, str]], list[str]]:
-    """Also the titles of the columns whose empty cells were filled."""
-    columns, filled, genotype = {}, [], genotype_column(plots[0])
-    for title in plots[0]:
-        cells = [x[title] for x in plots]
-        cells = list(accumulate(cells, lambda above, x: above if _DITTO.fullmatch(x) else x))
+def filled_down(columns: Columns, file: object) -> tuple[Columns, list[str]]:
+    """Also a note, if empty cells were filled."""
+    whole, filled, genotype = {}, [], genotype_column(columns)
+    for title, typed in columns.items():
+        cells = list(accumulate(typed, _undittoed))
         # Where only the checks are named, the plots between them are not theirs.
         names_once = title == genotype and len(set(cells) - {""}) == sum(map(bool, cells))
         if (names_once or (title != genotype and groups_plots(title))) and _heads_groups(cells):
             cells = list(accumulate(cells, lambda above, x: x or above))
             filled.append(title)
-        columns[title] = cells
-    return [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)], filled
+        whole[title] = cells
+    note = f"In {file}, the empty cells of {' and '.join(filled)} take the value above them."
+    return whole, [note] if filled else []
+
+
+def heading_of(line: str) -> dict[str, str]:
+    """What a line such as `Site: Mons` or `Block 2` says of the rows below it."""
+    title, value = filter(None, found.groups()) if (found := _HEADING.fullmatch(line)) else ("", "")
+    return {title.casefold(): value} if groups_plots(title) else {}
+
+
+def _undittoed(above: str, cell: str) -> str:
+    return above if _DITTO.fullmatch(cell) else cell
 
 
 def _heads_groups(cells: list[str]) -> bool:

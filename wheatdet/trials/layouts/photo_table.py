@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from wheatdet.data.tables.reading import IMAGE_NAMES, Table
 from wheatdet.errors import UserError
 from wheatdet.trials.dates import column_dates, is_iso
 from wheatdet.trials.layout import Layout, Listed
+from wheatdet.trials.layouts.groups import filled_down
 
 COLUMNS = {"image": IMAGE_NAMES, "plot": ("plot_id", "plot_name")}
 _SCALES = ("gsd_mm", "area_m2", "height_m")
@@ -24,6 +26,8 @@ _TIME_OF_DAY = re.compile(r"[ t]?\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|[+-]\d
 
 
 def read_photo_table(table: Table) -> Layout:
+    whole, notes = filled_down(table.cells, table.path)
+    table = replace(table, cells=whole)
     if "" in (ids := table.text("plot")):
         raise UserError(f"{table.where(ids.index(''))}: the plot is empty.")
     scales = {title: title.lower() for title in table.cells if title.lower() in _SCALES}
@@ -44,7 +48,7 @@ def read_photo_table(table: Table) -> Layout:
             listed.append(
                 Listed(table.cells["image"][row], plot, dates[row], table.lines[row], scale)
             )
-    notes = [
+    notes += [
         f"The column {title} is taken as the plot's. If it is the photo's, call it {name}."
         for title in own
         for name in _SCALES

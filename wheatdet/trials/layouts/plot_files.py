@@ -190,7 +190,7 @@ def _joined(layouts: dict[str, Layout]) -> Layout:
         for plot in trial.plots
     ]
     ids = list(dict.fromkeys(title for x in trials.values() for title in x.id_columns))
-    notes = [note for x in trials.values() for note in x.notes]
+    notes = list(dict.fromkeys(note for x in trials.values() for note in x.notes))
     return with_dividers(replace(first, plots=plots, id_columns=ids, notes=notes))
 
 

@@ -32,6 +32,9 @@ _NOT_A_PLOT = re.compile(
     r"(fill(er)?|border|guard|buffer|road|alley|path|blank|empty|total|sum|mean|average)s?[\d_ ]*"
     r"|x|\W*"
 )
+_NO_GENOTYPE = re.compile(
+    r"(fill(er)?|border|guard|buffer|discard|unknown)s?(?![a-z]).*|n/?a|nan|[-?.]?"
+)
 
 
 def id_rank(title: str) -> int:
@@ -69,13 +72,17 @@ def is_treatment(title: str) -> bool:
 
 
 def groups_plots(title: str) -> bool:
-    """Many plots share each of its values: a site, a replicate, a row or a treatment."""
+    """Many plots share each of its values: a site, a date, a replicate, a row or a treatment."""
     is_shared = is_design(title) or is_treatment(title) or _is_site(title) or block_columns([title])
-    return bool(is_shared and not id_rank(title))
+    return bool(is_shared and not id_rank(title)) or words(title) == ["date"]
 
 
 def is_filler(cell: str) -> bool:
     return bool(_NOT_A_PLOT.fullmatch(cell.casefold()))
+
+
+def is_genotype(cell: str) -> bool:
+    return not _NO_GENOTYPE.fullmatch(cell.strip().casefold())
 
 
 def as_layout(file: str, plots: list[dict[str, str]], plot_id: str | None) -> Layout | None:
