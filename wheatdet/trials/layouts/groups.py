@@ -19,7 +19,7 @@ def filled_down(columns: Columns, file: object) -> tuple[Columns, list[str]]:
         # Where only the checks are named, the plots between them are not theirs.
         names_once = title == genotype and len(set(cells) - {""}) == sum(map(bool, cells))
         if (names_once or (title != genotype and groups_plots(title))) and _heads_groups(cells):
-            cells = list(accumulate(cells, lambda above, x: x or above))
+            cells = list(accumulate(cells, _unblanked))
             filled.append(title)
         whole[title] = cells
     note = f"In {file}, the empty cells of {' and '.join(filled)} take the value above them."
@@ -34,6 +34,10 @@ def heading_of(line: str) -> dict[str, str]:
 
 def _undittoed(above: str, cell: str) -> str:
     return above if _DITTO.fullmatch(cell) else cell
+
+
+def _unblanked(above: str, cell: str) -> str:
+    return cell or above
 
 
 def _heads_groups(cells: list[str]) -> bool:
