@@ -5,6 +5,7 @@ python -m recipes.bundled WORK [TRAINING_SETTING...]
 It writes WORK/bundled.safetensors. Neither it nor its teachers see `abroad`: training on those 18
 images made the counts worse in the domains that were left out. Pruning it by 40% cost 0.013 of WDA
 there, which val did not show; a level of stride 4 and a loss on GWFSS's masks gained nothing.
+Nor did training the teacher for twice as long, and then the student for an hour more.
 """
 
 from dataclasses import replace
@@ -42,7 +43,10 @@ def taught(work: Work, name: str, start: Path, *settings: str) -> Path:
 
 
 def student(work: Work) -> Path:
-    return taught(work, "student", FIRST, *steps(2000))
+    if not (mean := work.folder / "averaged.safetensors").exists():
+        first = taught(work, "student", FIRST, *steps(2000))
+        averaged(taught(work, "longer", first, *LONGER), first).save(mean)
+    return mean
 
 
 def averaged(last: Path, earlier: Path) -> ModelFile:
@@ -54,8 +58,7 @@ def averaged(last: Path, earlier: Path) -> ModelFile:
 
 def main(folder: Path, *changes: str, shared: Path = SHARED) -> None:
     work = Work(folder.resolve(), shared, changes)
-    longer = taught(work, "longer", first := student(work), *LONGER)
-    work.finished(averaged(longer, first)).save(folder / "bundled.safetensors")
+    work.finished(read_model(student(work))).save(folder / "bundled.safetensors")
 
 
 if __name__ == "__main__":
