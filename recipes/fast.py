@@ -3,8 +3,9 @@
 python -m recipes.fast WORK [TRAINING_SETTING...]
 
 It writes WORK/fast.safetensors. It needs the stages of `recipes.bundled`, so give both scripts the
-same WORK. Neither it nor its teachers see `abroad`. Its size is what limits it: with two thirds of
-the arithmetic it lost 0.008 of WDA on val and 0.017 abroad, in nearly twice the steps.
+same WORK. Neither it nor its teachers see `abroad`. Its size seems to limit it: a network with two
+thirds of the arithmetic, from a weaker start, was 0.008 lower in WDA on val and 0.017 abroad after
+nearly twice the steps.
 """
 
 from pathlib import Path

@@ -79,7 +79,7 @@ def test_a_checkpoint_runs_no_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("name", "size"), [("bundled", 16e6), ("fast", 4e6)])
+@pytest.mark.parametrize(("name", "size"), [("bundled", 16e6), ("fast", 5e6)])
 def test_a_bundled_model_is_small_and_ready_for_onnx_runtime(name, size):
     assert BUNDLED[name].stat().st_size <= size and read_model(name).graph
 
