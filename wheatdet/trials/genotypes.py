@@ -56,20 +56,21 @@ class Visit:
 def analyse(plots: Sequence[PlotRow], value: Value) -> list[Visit]:
     """Nothing where the layout names no genotypes. Only usable figures take part."""
     title = genotype_column(plots[0].attributes, plots[0].genotypes_by) if plots else None
-    visits, unnamed = defaultdict(list), Counter[tuple[str, str]]()
-    for plot in plots if title else ():
-        if is_genotype(plot.attributes[title or ""]):
-            visits[plot.key.site, plot.date].append(plot)
+    if not title:
+        return []
+    named, unnamed = defaultdict(list), Counter[tuple[str, str]]()
+    for plot in plots:
+        if is_genotype(plot.attributes[title]):
+            named[plot.key.site, plot.date].append(plot)
         else:
             unnamed[plot.key.site, plot.date] += 1
-    left_out = " Plots that are fillers or have no genotype are left out: {}."
-    return [
-        replace(y, verdict=y.verdict + left_out.format(unnamed[x]))
-        if y.ranking and unnamed[x]
-        else y
-        for x in sorted(visits)
-        for y in _by_treatment(visits[x], title or "", value)
-    ]
+    visits = []
+    for key in sorted(named):
+        left_out = f" Plots that are fillers or have no genotype are left out: {unnamed[key]}."
+        for visit in _by_treatment(named[key], title, value):
+            is_noted = visit.ranking and unnamed[key]
+            visits.append(replace(visit, verdict=visit.verdict + left_out) if is_noted else visit)
+    return visits
 
 
 def repeats_genotypes(visits: Sequence[Visit]) -> bool:
